@@ -1,0 +1,20 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+from harness import HERE, installed, java_home
+
+
+@pytest.fixture(scope="session")
+def class_path(tmp_path_factory: pytest.TempPathFactory) -> str:
+    """The programs in java/, compiled, and then Hadoop's jars."""
+    classes = tmp_path_factory.mktemp("classes")
+    # The test jars carry site files of their own.
+    jars = [jar for jar in installed("hadoop/*.jar") if not jar.stem.endswith("-tests")]
+    path = os.pathsep.join(str(entry) for entry in [classes, *jars])
+    sources = sorted(HERE.glob("java/*.java"))
+    javac = java_home() / "bin/javac"
+    subprocess.run([javac, "-proc:none", "-classpath", path, "-d", classes, *sources], check=True)
+    shutil.copy(HERE / "java/log4j.properties", classes)
+    return path

@@ -1,0 +1,200 @@
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.apache.hadoop.ipc.protobuf.IpcConnectionContextProtos.IpcConnectionContextProto;
+import org.apache.hadoop.ipc.protobuf.ProtobufRpcEngine2Protos.RequestHeaderProto;
+import org.apache.hadoop.ipc.protobuf.RpcHeaderProtos.RpcRequestHeaderProto;
+import org.apache.hadoop.ipc.protobuf.RpcHeaderProtos.RpcResponseHeaderProto;
+import org.apache.hadoop.ipc.protobuf.RpcHeaderProtos.RpcSaslProto;
+import org.apache.hadoop.security.proto.SecurityProtos.CredentialsProto;
+import org.apache.hadoop.thirdparty.protobuf.DescriptorProtos.FileDescriptorProto;
+import org.apache.hadoop.thirdparty.protobuf.DescriptorProtos.FileDescriptorSet;
+import org.apache.hadoop.thirdparty.protobuf.Descriptors.Descriptor;
+import org.apache.hadoop.thirdparty.protobuf.Descriptors.EnumDescriptor;
+import org.apache.hadoop.thirdparty.protobuf.Descriptors.EnumValueDescriptor;
+import org.apache.hadoop.thirdparty.protobuf.Descriptors.FieldDescriptor;
+import org.apache.hadoop.thirdparty.protobuf.Descriptors.FileDescriptor;
+import org.apache.hadoop.thirdparty.protobuf.Descriptors.GenericDescriptor;
+import org.apache.hadoop.thirdparty.protobuf.Descriptors.MethodDescriptor;
+import org.apache.hadoop.thirdparty.protobuf.Descriptors.ServiceDescriptor;
+import org.apache.hadoop.yarn.proto.YarnSecurityTokenProtos.AMRMTokenIdentifierProto;
+import org.apache.hadoop.yarn.proto.YarnSecurityTokenProtos.ContainerTokenIdentifierProto;
+import org.apache.hadoop.yarn.proto.YarnSecurityTokenProtos.NMTokenIdentifierProto;
+
+/**
+ * Prints a line for each way in which a descriptor set departs from Hadoop's schema. Only numbers,
+ * types and method names travel, so messages are paired by where they are used, not by name.
+ */
+final class WireSchema {
+  /** Messages that travel, but not inside any method's request or response. */
+  private static final Map<String, Descriptor> ROOTS =
+      Map.ofEntries(
+          Map.entry("RequestHeader", RpcRequestHeaderProto.getDescriptor()),
+          Map.entry("MethodHeader", RequestHeaderProto.getDescriptor()),
+          Map.entry("ResponseHeader", RpcResponseHeaderProto.getDescriptor()),
+          Map.entry("ConnectionContext", IpcConnectionContextProto.getDescriptor()),
+          Map.entry("Sasl", RpcSaslProto.getDescriptor()),
+          Map.entry("Credentials", CredentialsProto.getDescriptor()),
+          Map.entry("MasterTokenIdentifier", AMRMTokenIdentifierProto.getDescriptor()),
+          Map.entry("NodeTokenIdentifier", NMTokenIdentifierProto.getDescriptor()),
+          Map.entry("ContainerTokenIdentifier", ContainerTokenIdentifierProto.getDescriptor()));
+
+  /** Classes that hold a service, besides those named after it in YARN's generated package. */
+  private static final Map<String, String> SERVICE_CLASSES =
+      Map.of("HAServiceProtocol", "org.apache.hadoop.ha.proto.HAServiceProtocolProtos");
+
+  private static final int FIRST_EXTENSION = 1000;
+
+  private final Set<List<Descriptor>> compared = new HashSet<>();
+  private final Set<GenericDescriptor> reached = new HashSet<>();
+  private final Set<String> differences = new TreeSet<>();
+
+  public static void main(String[] args) throws Exception {
+    List<FileDescriptor> files = load(Path.of(args[0]));
+    WireSchema schema = new WireSchema();
+    for (FileDescriptor file : files) {
+      schema.compareFile(file);
+    }
+    for (FileDescriptor file : files) {
+      schema.reportUnreached(file.getMessageTypes(), file.getEnumTypes());
+    }
+    schema.differences.forEach(System.out::println);
+  }
+
+  private static List<FileDescriptor> load(Path path) throws Exception {
+    List<FileDescriptor> files = new ArrayList<>();
+    Map<String, FileDescriptor> byName = new HashMap<>();
+    // protoc lists each file after those that it imports.
+    FileDescriptorSet set = FileDescriptorSet.parseFrom(Files.readAllBytes(path));
+    for (FileDescriptorProto proto : set.getFileList()) {
+      FileDescriptor[] imports =
+          proto.getDependencyList().stream().map(byName::get).toArray(FileDescriptor[]::new);
+      FileDescriptor file = FileDescriptor.buildFrom(proto, imports);
+      byName.put(file.getName(), file);
+      files.add(file);
+    }
+    return files;
+  }
+
+  private void compareFile(FileDescriptor file) throws Exception {
+    for (ServiceDescriptor service : file.getServices()) {
+      compareService(service);
+    }
+    for (Descriptor message : file.getMessageTypes()) {
+      if (ROOTS.containsKey(message.getName())) {
+        compareMessage(message, ROOTS.get(message.getName()));
+      }
+    }
+  }
+
+  private void compareService(ServiceDescriptor ours) throws Exception {
+    String name = ours.getName();
+    String holder = SERVICE_CLASSES.getOrDefault(name, "org.apache.hadoop.yarn.proto." + name);
+    FileDescriptor file =
+        (FileDescriptor) Class.forName(holder).getMethod("getDescriptor").invoke(null);
+    ServiceDescriptor theirs = file.findServiceByName(name + "Service");
+    for (MethodDescriptor method : ours.getMethods()) {
+      MethodDescriptor match = theirs.findMethodByName(method.getName());
+      if (match == null) {
+        report(method, "no such method in " + theirs.getName());
+        continue;
+      }
+      compareMessage(method.getInputType(), match.getInputType());
+      compareMessage(method.getOutputType(), match.getOutputType());
+    }
+  }
+
+  private void compareMessage(Descriptor ours, Descriptor theirs) {
+    reached.add(ours);
+    if (!compared.add(List.of(ours, theirs))) {
+      return;
+    }
+    for (FieldDescriptor field : theirs.getFields()) {
+      if (field.isRequired() && ours.findFieldByNumber(field.getNumber()) == null) {
+        report(ours, "lacks required field " + field.getNumber() + ", " + field.getFullName());
+      }
+    }
+    for (FieldDescriptor field : ours.getFields()) {
+      FieldDescriptor match = theirs.findFieldByNumber(field.getNumber());
+      if (field.getNumber() >= FIRST_EXTENSION) {
+        reachTypeOf(field);
+        if (match != null) {
+          report(field, "extension collides with " + match.getFullName());
+        }
+      } else if (match == null) {
+        report(field, "no field " + field.getNumber() + " in " + theirs.getName());
+      } else {
+        compareField(field, match);
+      }
+    }
+  }
+
+  private void compareField(FieldDescriptor ours, FieldDescriptor theirs) {
+    if (!same(ours, theirs, "type", ours.getType(), theirs.getType())
+        || !same(ours, theirs, "repeated", ours.isRepeated(), theirs.isRepeated())) {
+      return;
+    }
+    same(ours, theirs, "packed", ours.isPacked(), theirs.isPacked());
+    if (ours.isRequired()) {
+      same(ours, theirs, "required", true, theirs.isRequired());
+    }
+    if (ours.hasDefaultValue() || theirs.hasDefaultValue()) {
+      same(ours, theirs, "default", defaultOf(ours), defaultOf(theirs));
+    }
+    switch (ours.getType()) {
+      case MESSAGE -> compareMessage(ours.getMessageType(), theirs.getMessageType());
+      case ENUM -> compareEnum(ours.getEnumType(), theirs.getEnumType());
+      default -> {}
+    }
+  }
+
+  private static Object defaultOf(FieldDescriptor field) {
+    Object value = field.getDefaultValue();
+    return value instanceof EnumValueDescriptor named ? named.getNumber() : value;
+  }
+
+  private void compareEnum(EnumDescriptor ours, EnumDescriptor theirs) {
+    reached.add(ours);
+    for (EnumValueDescriptor value : ours.getValues()) {
+      if (theirs.findValueByNumber(value.getNumber()) == null) {
+        report(value, "no value " + value.getNumber() + " in " + theirs.getName());
+      }
+    }
+  }
+
+  /** What an extension carries is Heddle's own, and has nothing to be compared with. */
+  private void reachTypeOf(FieldDescriptor field) {
+    if (field.getType() == FieldDescriptor.Type.ENUM) {
+      reached.add(field.getEnumType());
+    } else if (field.getType() == FieldDescriptor.Type.MESSAGE
+        && reached.add(field.getMessageType())) {
+      field.getMessageType().getFields().forEach(this::reachTypeOf);
+    }
+  }
+
+  private void reportUnreached(List<Descriptor> messages, List<EnumDescriptor> enums) {
+    List<GenericDescriptor> types = new ArrayList<>(messages);
+    types.addAll(enums);
+    types.removeAll(reached);
+    types.forEach(type -> report(type, "never reached from a service or a root"));
+    messages.forEach(message -> reportUnreached(message.getNestedTypes(), message.getEnumTypes()));
+  }
+
+  private boolean same(
+      FieldDescriptor ours, FieldDescriptor theirs, String aspect, Object here, Object there) {
+    if (!here.equals(there)) {
+      report(ours, "%s is %s, but %s in %s".formatted(aspect, here, there, theirs.getFullName()));
+    }
+    return here.equals(there);
+  }
+
+  private void report(GenericDescriptor where, String what) {
+    differences.add(where.getFullName() + ": " + what);
+  }
+}
