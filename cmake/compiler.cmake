@@ -1,0 +1,50 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Werror)
+# g++ 12 wrongly finds overlapping copies in std::string's operator+ (GCC bug 105651), and takes a
+# .cc file that is compiled with its folder for a header.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-subobject-linkage>")
+add_compile_definitions(BOOST_ASIO_NO_DEPRECATED)
+# A program loads only the shared libraries that the functions it calls need.
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(-Wl,--as-needed,--gc-sections)
+
+if(HEDDLE_SANITIZE)
+  add_compile_options(-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+elseif(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2)
+  add_compile_definitions(NDEBUG)
+endif()
+
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+# Adds the .cc files in the given folders, less any main.cc. Most of the compiler's time goes into
+# library headers, so each folder is compiled as one file.
+function(heddle_sources target)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+    list(FILTER sources EXCLUDE REGEX "main\\.cc$")
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+    target_sources(${target} PRIVATE ${sources})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
+function(heddle_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LINKS")
+  add_library(${name} STATIC)
+  heddle_sources(${name} ${arg_FOLDERS})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${arg_LINKS})
+  target_precompile_headers(${name} REUSE_FROM heddle_headers)
+endfunction()
