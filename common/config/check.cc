@@ -1,0 +1,99 @@
+#include "common/config/check.h"
+
+#include <algorithm>
+
+#include "common/config/addresses.h"
+#include "common/config/key_advice.h"
+#include "common/config/keys.h"
+#include "common/config/resource_settings.h"
+#include "common/config/settings_reader.h"
+#include "common/config/topology.h"
+#include "common/files.h"
+#include "common/text.h"
+
+namespace heddle {
+namespace {
+
+template <typename T>
+void Note(const Result<T>& result, Findings& findings) {
+  if (result) return;
+  for (std::string& error : SplitList(result.error().message, "\n")) {
+    if (std::ranges::find(findings.errors, error) == findings.errors.end()) {
+      findings.errors.push_back(std::move(error));
+    }
+  }
+}
+
+Result<> CheckValues(const Configuration& config) {
+  SettingsReader read(config);
+  for (const Key* key : AllKeys()) {
+    if (config.Find(key->name) == nullptr) continue;
+    if (key->kind == Key::Kind::kText) read.Text(*key);
+    if (key->kind == Key::Kind::kBoolean) read.Boolean(*key);
+    if (key->kind == Key::Kind::kInteger) read.Integer(*key);
+    if (key->kind == Key::Kind::kDecimal) read.Decimal(*key);
+    if (key->kind == Key::Kind::kAddress) read.HostAndPort(*key);
+  }
+  if (const auto host = read.Text(keys::kManagerHost); !host.empty() && !IsHostName(host)) {
+    read.Refuse(keys::kManagerHost.name, fmt::format("'{}' is not a host name", host));
+  } else {
+    ReadManagerAddresses(read, keys::kClientAddress);
+  }
+  for (const Key* key : {&keys::kLocalDirs, &keys::kLogDirs, &keys::kStateDir}) read.Folders(*key);
+  return read.Finish();
+}
+
+Findings CheckProfiles(const fs::path& path) {
+  Findings findings;
+  Result<Configuration> config = Configuration::Load(fs::absolute(path).parent_path());
+  Note(config, findings);
+  if (!config) return findings;
+  config->Set(keys::kProfilesEnabled.name, "true");
+  config->Set(keys::kProfilesFile.name, fs::absolute(path));
+  Note(ReadResourceSettings(*config), findings);
+  return findings;
+}
+
+Result<Configuration> LoadFor(const fs::path& path) {
+  const std::vector<std::string>& usual = UsualConfigFiles();
+  std::error_code error;
+  if (fs::is_directory(path, error)) {
+    if (std::ranges::none_of(usual,
+                             [&](const auto& name) { return fs::exists(path / name, error); })) {
+      return Invalid("{} has no yarn-site.xml, nor any other configuration file", path.string());
+    }
+    return Configuration::Load(path);
+  }
+  if (fs::exists(path, error) &&
+      std::ranges::find(usual, path.filename().string()) != usual.end()) {
+    return Configuration::Load(path.has_parent_path() ? path.parent_path() : ".");
+  }
+  Configuration config;
+  HEDDLE_TRY(config.AddFile(path));
+  return config;
+}
+
+}  // namespace
+
+Findings CheckConfiguration(const Configuration& config) {
+  Findings findings{.errors = {}, .warnings = config.warnings()};
+  Note(CheckValues(config), findings);
+  Note(ReadRackTable(SettingsReader(config).File(keys::kTopologyTable)), findings);
+  Note(ReadResourceSettings(config), findings);
+  const Result<ResourceTypes> types = ReadResourceTypes(config);
+  if (!types) return findings;
+  Note(ReadNodeResource(config, *types), findings);
+  std::ranges::move(AdviseOnKeys(config, *types), std::back_inserter(findings.warnings));
+  return findings;
+}
+
+Findings CheckPath(const fs::path& path) {
+  if (path.extension() == ".json") return CheckProfiles(path);
+  const Result<Configuration> config = LoadFor(path);
+  if (config) return CheckConfiguration(*config);
+  Findings findings;
+  Note(config, findings);
+  return findings;
+}
+
+}  // namespace heddle

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/ids.h"
+
+namespace heddle {
+
+// YARN's exit statuses for containers that did not end by themselves.
+inline constexpr int32_t kExitNeverRan = -1000;
+inline constexpr int32_t kExitAborted = -100;  // Released, expired, or lost with its node.
+inline constexpr int32_t kExitDisksFailed = -101;
+inline constexpr int32_t kExitPreempted = -102;
+inline constexpr int32_t kExitKilledByMaster = -105;
+inline constexpr int32_t kExitKilledByManager = -106;
+inline constexpr int32_t kExitKilledAfterApplication = -107;
+
+// Whether the cluster took the container away, through no fault of what ran in it.
+constexpr bool IsClustersFault(int32_t status) {
+  return status == kExitAborted || status == kExitDisksFailed || status == kExitPreempted ||
+         status == kExitKilledByManager;
+}
+
+// How a container ended.
+struct ContainerExit {
+  ContainerId id;
+  int32_t status = 0;
+  std::string diagnostics;
+};
+
+}  // namespace heddle

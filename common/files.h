@@ -1,0 +1,76 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "common/result.h"
+
+namespace heddle {
+
+namespace fs = std::filesystem;
+
+// Owns an open file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(other.Release()) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+  int Release() { return std::exchange(fd_, -1); }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_;
+};
+
+// "cannot <action> <path>: <what errno says>".
+Failure SystemFailure(std::string_view action, const fs::path& path);
+
+Result<Descriptor> OpenFile(const fs::path& path, int flags, mode_t mode = 0);
+Result<std::string> ReadFile(const fs::path& path, size_t limit = size_t{64} << 20);
+Result<> WriteFile(const fs::path& path, std::string_view content, mode_t mode = 0644);
+
+// Reads a UTF-8 file, without the byte order mark that some editors put in front.
+Result<std::string> ReadText(const fs::path& path);
+
+struct Row {
+  std::string origin;  // file:line
+  std::vector<std::string> cells;
+};
+
+// Reads lines of words that spaces, commas or semicolons part. Blank lines and what follows a #
+// are skipped.
+Result<std::vector<Row>> ReadRows(const fs::path& path);
+Result<> MakeDirectories(const fs::path& path);
+
+// Removes a tree, read-only folders included, without following links.
+Result<> RemoveTree(const fs::path& path);
+
+// Whether `name`, taken relative to a folder, stays inside it.
+bool StaysInside(const fs::path& name);
+
+// A file's time as Hadoop compares it: truncated to milliseconds.
+inline int64_t ModifiedMillis(const struct stat& status) {
+  return status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000;
+}
+
+// The folder of the running program, where Heddle's other programs are too.
+fs::path ProgramDirectory();
+
+// Lets this process open as many files and connections as it is allowed to.
+void RaiseFileLimit();
+
+// The name of the account that runs this process.
+std::string AccountName();
+
+}  // namespace heddle

@@ -1,0 +1,71 @@
+#include "common/http/http_client.h"
+
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <optional>
+
+#include "common/io/stream.h"
+#include "common/text.h"
+
+namespace heddle::http {
+
+class Client::Connection final : public Stream::Reader {
+ public:
+  explicit Connection(std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {}
+
+  Stream& stream() { return *stream_; }
+  bool broken() const { return !trouble_.empty(); }
+
+  Result<std::string> Fetch(EventLoop& loop, const std::string& request) {
+    Parser& parser = parser_.emplace();
+    parser.body_limit(uint64_t{64} << 20);
+    stream_->output() += request;
+    stream_->Flush();
+    Timer deadline(loop);
+    deadline.After(10s, [this] { trouble_ = "it did not answer in time"; });
+    loop.RunUntil([&] { return parser.is_done() || broken(); });
+    if (!parser.is_done()) return Fail(Code::kUnavailable, "{}", trouble_);
+    auto response = parser.release();
+    if (response.result_int() == 200) return std::move(response.body());
+    return Fail(response.result_int() == 404 ? Code::kNotFound : Code::kInvalid, "HTTP {}: {}",
+                response.result_int(), Printable(Shorten(Trim(response.body()), 200)));
+  }
+
+  size_t Read(std::string_view data) override {
+    if (!parser_ || parser_->is_done() || data.empty()) return 0;
+    boost::system::error_code error;
+    const size_t taken = parser_->put(boost::asio::buffer(data.data(), data.size()), error);
+    if (error && error != boost::beast::http::error::need_more) trouble_ = error.message();
+    return taken;
+  }
+
+  void Closed(const std::string& cause) override { trouble_ = cause; }
+
+ private:
+  using Parser = boost::beast::http::response_parser<boost::beast::http::string_body>;
+
+  std::shared_ptr<Stream> stream_;
+  std::optional<Parser> parser_;
+  std::string trouble_;
+};
+
+Client::~Client() {
+  if (connection_ != nullptr) connection_->stream().Close();
+}
+
+Result<std::string> Client::Get(const std::string& target) {
+  const std::string request =
+      fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\n\r\n", target, ToString(server_));
+  if (connection_ != nullptr) {
+    if (!connection_->broken()) {
+      Result<std::string> body = connection_->Fetch(loop_, request);
+      if (!connection_->broken()) return body;  // Otherwise the server had dropped it as idle.
+    }
+    connection_->stream().Close();
+  }
+  connection_ = std::make_shared<Connection>(Connect(loop_, server_));
+  connection_->stream().Start(connection_);
+  return connection_->Fetch(loop_, request).In(ToString(server_));
+}
+
+}  // namespace heddle::http

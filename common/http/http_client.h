@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/address.h"
+#include "common/io/event_loop.h"
+#include "common/result.h"
+
+namespace heddle::http {
+
+// Fetches from one server over a connection that it keeps. Heddle's short-lived programs use it
+// because loading libcurl would take longer than their work.
+class Client {
+ public:
+  Client(EventLoop& loop, Address server) : loop_(loop), server_(std::move(server)) {}
+  ~Client();
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+
+  // Runs the loop until the body, of at most 64 MiB, is there. Status 404 is kNotFound.
+  Result<std::string> Get(const std::string& target);
+
+ private:
+  class Connection;
+
+  EventLoop& loop_;
+  Address server_;
+  std::shared_ptr<Connection> connection_;
+};
+
+}  // namespace heddle::http

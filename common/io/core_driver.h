@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "common/io/event_loop.h"
+#include "common/time.h"
+
+namespace heddle {
+
+// Runs a deterministic core in real time. Every event goes through an Event, which brings the
+// core's clock up to date before it and lets the core settle after it.
+template <typename Core>
+class CoreDriver {
+ public:
+  class Event {
+   public:
+    explicit Event(CoreDriver& driver) : driver_(driver) { driver_.core_.AdvanceTo(SteadyTime()); }
+    ~Event() { driver_.Settle(); }
+    Event(const Event&) = delete;
+    Event& operator=(const Event&) = delete;
+
+    Core* operator->() const { return &driver_.core_; }
+    Core& operator*() const { return driver_.core_; }
+
+   private:
+    CoreDriver& driver_;
+  };
+
+  CoreDriver(EventLoop& loop, Core& core) : core_(core), timer_(loop) {}
+
+  Event Enter() { return Event(*this); }
+  const Core& core() const { return core_; }
+
+ private:
+  void Settle() {
+    core_.Settle();
+    const std::optional<Time> next = core_.timeline().next_alarm();
+    if (!next || (timer_.pending() && armed_for_ <= *next)) return;
+    armed_for_ = *next;
+    timer_.After(*next - core_.timeline().now(), [this] { Enter(); });
+  }
+
+  Core& core_;
+  Timer timer_;
+  Time armed_for_;
+};
+
+}  // namespace heddle

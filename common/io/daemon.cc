@@ -1,0 +1,74 @@
+#include "common/io/daemon.h"
+
+#include <fmt/format.h>
+#include <gflags/gflags.h>
+#include <glog/logging.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <span>
+
+#include "common/config/check.h"
+#include "common/config/keys.h"
+#include "common/config/settings_reader.h"
+#include "common/files.h"
+#include "common/text.h"
+#include "common/version.h"
+
+DEFINE_string(
+    conf, "",
+    "the configuration folder; by default HEDDLE_CONF_DIR, YARN_CONF_DIR or HADOOP_CONF_DIR");
+DEFINE_int32(ready_fd, -1, "a descriptor to which a byte is written once the daemon is at work");
+
+DEFINE_bool(stop_with_parent, false, "stop when the process that started the daemon dies");
+
+namespace heddle {
+namespace {
+
+Result<Configuration> LoadForDaemon(std::span<char*> overrides) {
+  Configuration config;
+  if (const auto directory = FindConfigDirectory(FLAGS_conf)) {
+    HEDDLE_ASSIGN(config, Configuration::Load(*directory));
+  }
+  for (const std::string_view pair : overrides) {
+    const size_t equals = pair.find('=');
+    if (equals == std::string::npos) return Invalid("expected KEY=VALUE, not '{}'", pair);
+    config.Set(pair.substr(0, equals), std::string(pair.substr(equals + 1)));
+  }
+  const Findings findings = CheckConfiguration(config);
+  for (const std::string& warning : findings.warnings) LOG(WARNING) << warning;
+  if (!findings.errors.empty()) return Invalid("{}", fmt::join(findings.errors, "\n"));
+  // Carrying on would leave open a cluster that its operator believes to be closed.
+  if (Lower(SettingsReader(config).Text(keys::kAuthentication)) != "simple") {
+    return Invalid("{}: Heddle supports only 'simple'", config.Locate(keys::kAuthentication.name));
+  }
+  return config;
+}
+
+}  // namespace
+
+int RunDaemon(int argc, char** argv, const char* summary,
+              const std::function<Result<>(const Configuration&)>& serve) {
+  gflags::SetUsageMessage(fmt::format("[--conf DIR] [KEY=VALUE]...\n{}", summary));
+  gflags::SetVersionString(std::string(kVersion));
+  FLAGS_logtostderr = true;
+  gflags::ParseCommandLineFlags(&argc, &argv, true);
+  google::InitGoogleLogging(argv[0]);
+  std::signal(SIGPIPE, SIG_IGN);
+  if (FLAGS_stop_with_parent) prctl(PR_SET_PDEATHSIG, SIGTERM);
+  RaiseFileLimit();
+
+  const Result<Configuration> config = LoadForDaemon({argv + 1, argv + argc});
+  const Result<> served = config ? serve(*config) : Result<>(Failure(config.error()));
+  if (!served) LOG(ERROR) << served.error().message;
+  return served ? 0 : 1;
+}
+
+void AnnounceReady() {
+  if (FLAGS_ready_fd < 0) return;
+  std::ignore = write(FLAGS_ready_fd, "+", 1);
+  close(std::exchange(FLAGS_ready_fd, -1));
+}
+
+}  // namespace heddle

@@ -1,0 +1,111 @@
+#include "common/io/event_loop.h"
+
+#include <unistd.h>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <list>
+
+namespace heddle {
+namespace {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+void AwaitSignal(asio::signal_set& signals, Callback callback) {
+  signals.async_wait([&signals, callback = std::move(callback)](error_code error, int) {
+    if (error) return;
+    AwaitSignal(signals, callback);
+    callback();
+  });
+}
+
+void AwaitInput(asio::posix::stream_descriptor& descriptor, Callback callback) {
+  descriptor.async_wait(asio::posix::stream_descriptor::wait_read,
+                        [&descriptor, callback = std::move(callback)](error_code error) {
+                          if (error) return;
+                          callback();
+                          AwaitInput(descriptor, callback);
+                        });
+}
+
+}  // namespace
+
+struct EventLoop::State {
+  asio::io_context context{1};
+  asio::executor_work_guard<asio::io_context::executor_type> guard{context.get_executor()};
+  std::list<asio::signal_set> signals;
+  std::list<asio::posix::stream_descriptor> descriptors;
+};
+
+EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
+EventLoop::~EventLoop() = default;
+
+void EventLoop::Run() {
+  state_->context.run();
+  state_->context.restart();
+}
+
+void EventLoop::RunUntil(const std::function<bool()>& done) {
+  while (!done() && state_->context.run_one() > 0) {
+  }
+}
+
+void EventLoop::Stop() { state_->context.stop(); }
+void EventLoop::Post(Callback callback) { asio::post(state_->context, std::move(callback)); }
+
+void EventLoop::OnSignal(int signal, Callback callback) {
+  AwaitSignal(state_->signals.emplace_back(state_->context, signal), std::move(callback));
+}
+
+void EventLoop::OnReadable(int fd, Callback callback) {
+  AwaitInput(state_->descriptors.emplace_back(state_->context, dup(fd)), std::move(callback));
+}
+
+asio::io_context& EventLoop::context() { return state_->context; }
+
+struct Timer::State {
+  explicit State(asio::io_context& context) : timer(context) {}
+  asio::steady_timer timer;
+  Callback callback;
+  uint64_t round = 0;  // Tells a wait that had already fired when it was replaced.
+};
+
+Timer::Timer(EventLoop& loop) : state_(std::make_shared<State>(loop.context())) {}
+Timer::~Timer() = default;
+
+void Timer::After(Duration delay, Callback callback) {
+  state_->callback = std::move(callback);
+  state_->timer.expires_after(delay);
+  state_->timer.async_wait([weak = std::weak_ptr(state_), round = ++state_->round](error_code) {
+    const std::shared_ptr<State> state = weak.lock();
+    if (state != nullptr && state->round == round) std::exchange(state->callback, nullptr)();
+  });
+}
+
+void Timer::Cancel() {
+  ++state_->round;
+  state_->callback = nullptr;
+  state_->timer.cancel();
+}
+
+bool Timer::pending() const { return state_->callback != nullptr; }
+
+struct WorkerPool::State {
+  explicit State(size_t threads) : pool(threads) {}
+  asio::thread_pool pool;
+};
+
+WorkerPool::WorkerPool(EventLoop& loop, size_t threads)
+    : loop_(loop), state_(std::make_unique<State>(threads)) {}
+
+WorkerPool::~WorkerPool() { state_->pool.join(); }
+
+void WorkerPool::Run(Callback work) { asio::post(state_->pool, std::move(work)); }
+
+}  // namespace heddle

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "common/time.h"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace heddle {
+
+using Callback = std::function<void()>;
+
+// Runs callbacks on one thread. It wraps Asio, whose headers cost seconds in each file.
+class EventLoop {
+ public:
+  EventLoop();
+  ~EventLoop();
+
+  void Run();  // Until Stop.
+  void RunUntil(const std::function<bool()>& done);
+
+  // These two may be called from any thread.
+  void Stop();
+  void Post(Callback callback);
+
+  void OnSignal(int signal, Callback callback);
+
+  // Calls back each time that `fd`, which stays the caller's, has something to read.
+  void OnReadable(int fd, Callback callback);
+
+  boost::asio::io_context& context();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// One pending callback, which never runs once it is replaced, cancelled or destroyed.
+class Timer {
+ public:
+  explicit Timer(EventLoop& loop);
+  ~Timer();
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+
+  void After(Duration delay, Callback callback);
+  void Cancel();
+  bool pending() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+// Threads for work that blocks. Destroying the pool waits for the work that it has been given.
+class WorkerPool {
+ public:
+  WorkerPool(EventLoop& loop, size_t threads);
+  ~WorkerPool();
+
+  void Run(Callback work);
+
+  // Runs `work` on a worker, then `done` with its result on the loop.
+  template <typename Work, typename Done>
+  void Run(Work work, Done done) {
+    Run([this, work = std::move(work), done = std::move(done)]() mutable {
+      loop_.Post([done = std::move(done), result = work()]() mutable { done(std::move(result)); });
+    });
+  }
+
+ private:
+  struct State;
+  EventLoop& loop_;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace heddle

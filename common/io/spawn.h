@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/result.h"
+
+namespace heddle {
+
+struct SpawnOptions {
+  std::vector<std::string> arguments;                        // The first is looked up on PATH.
+  std::optional<std::vector<std::string>> environment = {};  // NAME=value; by default, ours.
+  std::filesystem::path directory = {};
+  std::map<int, int> descriptors =
+      {};  // The child's, each from one of ours. It gets no others above 2.
+  std::vector<int> blocked_signals = {};
+  bool own_session = false;  // Out of reach of the terminal's signals.
+};
+
+Result<pid_t> Spawn(const SpawnOptions& options);
+
+// What a shell would report for a status from waitpid: the exit code, or 128 plus the signal.
+int ShellStatus(int wait_status);
+
+}  // namespace heddle

@@ -1,0 +1,255 @@
+#include "common/io/stream.h"
+
+#include <boost/asio/connect.hpp>
+#include <boost/asio/write.hpp>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "common/io/acceptor.h"
+
+namespace heddle {
+namespace {
+
+using boost::asio::ip::tcp;
+
+class SocketStream final : public Stream, public std::enable_shared_from_this<SocketStream> {
+ public:
+  explicit SocketStream(Socket socket) : socket_(std::move(socket)) {}
+  SocketStream(EventLoop& loop, Address target)
+      : socket_(loop.context()), target_(std::move(target)), busy_(true) {}
+
+  void Start(std::shared_ptr<Reader> reader) override {
+    reader_ = std::move(reader);
+    if (target_) {
+      Resolve(*target_);
+    } else {
+      Begin();
+    }
+  }
+
+  std::string& output() override { return output_; }
+
+  void Flush() override {
+    if (!socket_.is_open() && !busy_) output_.clear();
+    if (busy_ || parsing_) return;
+    boost::system::error_code error;
+    const size_t sent =
+        output_.empty() ? 0 : socket_.write_some(boost::asio::buffer(output_), error);
+    if (sent == output_.size()) {
+      Empty(output_);
+      if (closing_) Close();
+      return;
+    }
+    // A real error comes up again here, and reaches the reader from the loop instead of from
+    // inside its own call.
+    busy_ = true;
+    sending_.swap(output_);
+    boost::asio::async_write(socket_, boost::asio::buffer(sending_) + sent,
+                             [self = shared_from_this()](boost::system::error_code failure,
+                                                         size_t) { self->Sent(failure); });
+  }
+
+  void CloseAfterFlush() override {
+    closing_ = true;
+    reader_.reset();
+    Flush();
+  }
+
+  void Close() override {
+    boost::system::error_code ignored;
+    socket_.close(ignored);
+    reader_.reset();
+  }
+
+ private:
+  // Thousands of connections are idle at any time, so buffers start small and shrink again.
+  static constexpr size_t kSmallBuffer = 1024;
+  static constexpr size_t kKeptBuffer = size_t{64} << 10;
+  static constexpr size_t kMaxUnread = size_t{1} << 20;
+
+  static void Empty(std::string& buffer) {
+    buffer.clear();
+    if (buffer.capacity() > kKeptBuffer) buffer.shrink_to_fit();
+  }
+
+  void Resolve(const Address& target) {
+    boost::system::error_code error;
+    const auto ip = boost::asio::ip::make_address(target.host, error);
+    if (!error) {
+      Dial({tcp::endpoint(ip, static_cast<uint16_t>(target.port))});
+      return;
+    }
+    auto resolver = std::make_shared<tcp::resolver>(socket_.get_executor());
+    resolver->async_resolve(target.host, std::to_string(target.port),
+                            [self = shared_from_this(), resolver](boost::system::error_code failure,
+                                                                  const auto& found) {
+                              if (failure) {
+                                self->Lost(failure);
+                              } else if (self->reader_ != nullptr) {
+                                self->Dial({found.begin(), found.end()});
+                              }
+                            });
+  }
+
+  void Dial(const std::vector<tcp::endpoint>& endpoints) {
+    boost::asio::async_connect(
+        socket_, endpoints,
+        [self = shared_from_this()](boost::system::error_code error, const tcp::endpoint&) {
+          self->busy_ = false;
+          if (error) {
+            self->Lost(error);
+          } else {
+            self->Begin();
+          }
+        });
+  }
+
+  void Begin() {
+    boost::system::error_code ignored;
+    socket_.non_blocking(true, ignored);
+    socket_.set_option(tcp::no_delay(true), ignored);
+    socket_.set_option(tcp::socket::keep_alive(true), ignored);
+    Parse();
+  }
+
+  bool Backlogged() const { return !target_ && output_.size() + sending_.size() > kMaxUnread; }
+
+  void Parse() {
+    size_t consumed = 0;
+    bool starved = false;
+    while (reader_ != nullptr && !starved && !Backlogged()) {
+      parsing_ = true;
+      const std::shared_ptr<Reader> reader = reader_;
+      const size_t length = reader->Read({input_.data() + consumed, filled_ - consumed});
+      parsing_ = false;
+      consumed += length;
+      starved = length == 0 || consumed == filled_;
+      if (Backlogged()) Flush();
+    }
+    Flush();
+    if (consumed > 0) std::memmove(input_.data(), input_.data() + consumed, filled_ - consumed);
+    filled_ -= consumed;
+    paused_ = !starved;
+    if (reader_ != nullptr && starved) Receive();
+  }
+
+  void Receive() {
+    if (filled_ == 0 && input_.size() > kKeptBuffer) input_ = std::vector<char>();
+    if (filled_ == input_.size()) input_.resize(std::max(kSmallBuffer, 2 * input_.size()));
+    socket_.async_read_some(
+        boost::asio::buffer(input_) + filled_,
+        [self = shared_from_this()](boost::system::error_code error, size_t count) {
+          self->filled_ += count;
+          if (error) {
+            self->Lost(error);
+          } else {
+            self->Parse();
+          }
+        });
+  }
+
+  void Sent(boost::system::error_code error) {
+    busy_ = false;
+    Empty(sending_);
+    if (error) {
+      Lost(error);
+    } else if (paused_) {
+      Parse();
+    } else {
+      Flush();
+    }
+  }
+
+  void Lost(boost::system::error_code error) {
+    const std::shared_ptr<Reader> reader = reader_;
+    Close();
+    if (reader == nullptr) return;
+    reader->Closed(error == boost::asio::error::eof ? "the connection was closed"
+                                                    : error.message());
+  }
+
+  Socket socket_;
+  std::optional<Address> target_;
+  std::shared_ptr<Reader> reader_;
+  std::vector<char> input_;
+  size_t filled_ = 0;
+  std::string output_;
+  std::string sending_;
+  bool busy_ = false;  // Connecting or sending.
+  bool parsing_ = false;
+  bool paused_ = false;
+  bool closing_ = false;
+};
+
+class SocketListener final : public Listener {
+ public:
+  SocketListener(EventLoop& loop, std::function<void(Socket)> on_accept)
+      : loop_(loop), acceptor_(loop.context()), pause_(loop), on_accept_(std::move(on_accept)) {}
+
+  // Throws what Asio throws.
+  void Open(const Address& address) {
+    const auto found =
+        tcp::resolver(loop_.context()).resolve(address.host, std::to_string(address.port));
+    tcp::endpoint endpoint = *found.begin();
+    for (const auto& entry : found) {
+      if (entry.endpoint().address().is_v4()) endpoint = entry;  // Java tries IPv4 first.
+    }
+    acceptor_.open(endpoint.protocol());
+    acceptor_.set_option(tcp::acceptor::reuse_address(true));
+    acceptor_.bind(endpoint);
+    acceptor_.listen();
+    port_ = acceptor_.local_endpoint().port();
+    Accept();
+  }
+
+  int32_t port() const override { return port_; }
+
+ private:
+  void Accept() {
+    acceptor_.async_accept(loop_.context(), [this, alive = std::weak_ptr(alive_)](
+                                                boost::system::error_code error, Socket socket) {
+      if (alive.expired()) return;
+      if (error) {  // Most likely out of descriptors, which trying again at once would not mend.
+        pause_.After(100ms, [this] { Accept(); });
+        return;
+      }
+      Accept();
+      on_accept_(std::move(socket));
+    });
+  }
+
+  EventLoop& loop_;
+  tcp::acceptor acceptor_;
+  Timer pause_;
+  std::function<void(Socket)> on_accept_;
+  int32_t port_ = 0;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Listener>> ListenForSockets(EventLoop& loop, const Address& address,
+                                                   std::function<void(Socket)> on_accept) {
+  auto listener = std::make_unique<SocketListener>(loop, std::move(on_accept));
+  try {
+    listener->Open(address);
+  } catch (const boost::system::system_error& error) {
+    return Fail(Code::kSystem, "cannot listen on {}: {}", ToString(address),
+                error.code().message());
+  }
+  return listener;
+}
+
+Result<std::unique_ptr<Listener>> Listen(EventLoop& loop, const Address& address,
+                                         std::function<void(std::shared_ptr<Stream>)> on_accept) {
+  return ListenForSockets(loop, address, [on_accept = std::move(on_accept)](Socket socket) {
+    on_accept(std::make_shared<SocketStream>(std::move(socket)));
+  });
+}
+
+std::shared_ptr<Stream> Connect(EventLoop& loop, const Address& address) {
+  return std::make_shared<SocketStream>(loop, address);
+}
+
+}  // namespace heddle

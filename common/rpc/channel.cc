@@ -1,0 +1,247 @@
+#include "common/rpc/channel.h"
+
+#include <algorithm>
+#include <map>
+#include <random>
+
+#include "common/io/stream.h"
+#include "common/rpc/exceptions.h"
+#include "common/rpc/sasl.h"
+#include "proto/wire/ipc.pb.h"
+
+namespace heddle::rpc {
+namespace {
+
+constexpr size_t kMaxReplyFrame = size_t{256} << 20;
+constexpr Duration kFirstPause = 5ms;
+constexpr Duration kLongestPause = 1s;
+
+const std::string& ClientId() {
+  static const std::string id = [] {
+    std::random_device random;
+    std::string bytes(16, '\0');
+    for (char& byte : bytes) byte = static_cast<char>(random());
+    return bytes;
+  }();
+  return id;
+}
+
+const wire::RequestHeader& HeaderFor(int32_t call_id) {
+  static thread_local wire::RequestHeader header;
+  header.set_kind(wire::RequestHeader::PROTOBUF);
+  header.set_operation(wire::RequestHeader::FINAL_PACKET);
+  header.set_call_id(call_id);
+  header.set_client_id(call_id == kSaslId ? std::string() : ClientId());
+  header.set_retry_count(call_id < 0 ? -1 : 0);
+  return header;
+}
+
+bool WorthRetrying(Code code) {
+  return code == Code::kUnavailable || code == Code::kStandby || code == Code::kNodeNotReady;
+}
+
+}  // namespace
+
+class Channel::State final : public Stream::Reader, public std::enable_shared_from_this<State> {
+ public:
+  State(EventLoop& loop, ChannelOptions options)
+      : loop_(loop), options_(std::move(options)), retry_(loop), watchdog_(loop) {}
+
+  ChannelOptions& options() { return options_; }
+
+  void Send(std::string_view protocol, std::string_view method, const Message& request, Done done) {
+    const int32_t id = next_id_;
+    next_id_ = id == INT32_MAX ? 0 : id + 1;
+    method_.mutable_method()->assign(method);
+    method_.mutable_protocol()->assign(protocol);
+    method_.set_version(1);
+    OpenCall& call = calls_[id];
+    AppendFrame(call.frame, {&HeaderFor(id), &method_, &request});
+    call.done = std::move(done);
+    if (ready_) {
+      stream_->output() += call.frame;
+      stream_->Flush();
+    } else if (stream_ == nullptr && !retry_.pending()) {
+      Open();
+    }
+    if (calls_.size() == 1) last_heard_ = SteadyTime();
+    if (!watchdog_.pending()) Watch();
+  }
+
+  void Shutdown() {
+    shut_down_ = true;
+    Disconnect();
+    retry_.Cancel();
+    watchdog_.Cancel();
+    calls_.clear();
+  }
+
+  size_t Read(std::string_view data) override {
+    const auto body = PeekFrame(data, kMaxReplyFrame);
+    if (!body)
+      Break({Code::kInvalid, "the peer does not speak Hadoop IPC: " + body.error().message});
+    if (!body || !*body) return 0;
+    last_heard_ = SteadyTime();
+    if (const Result<> read = ReadFrame(**body); !read) Break(read.error());
+    return kLengthSize + (*body)->size();
+  }
+
+  void Closed(const std::string& cause) override { Break({Code::kUnavailable, cause}); }
+
+ private:
+  struct OpenCall {
+    std::string frame;
+    Done done;
+    std::optional<Time> troubled_since;
+  };
+
+  void Open() {
+    stream_ = Connect(loop_, options_.addresses[address_]);
+    last_heard_ = SteadyTime();
+    std::string& out = stream_->output();
+    out = kMagic;
+    out += {kIpcVersion, 0, options_.token ? kSaslAuthentication : kSimpleAuthentication};
+    if (options_.token) {
+      wire::Sasl negotiate;
+      negotiate.set_step(wire::Sasl::NEGOTIATE);
+      AppendFrame(out, {&HeaderFor(kSaslId), &negotiate});
+    } else {
+      BeginCalls(true);
+    }
+    stream_->Start(shared_from_this());
+  }
+
+  void BeginCalls(bool name_user) {
+    wire::ConnectionContext context;
+    context.mutable_protocol()->assign(options_.protocol);
+    if (name_user) context.mutable_user()->set_effective(options_.user);
+    AppendFrame(stream_->output(), {&HeaderFor(kContextId), &context});
+    for (const auto& [id, call] : calls_) stream_->output() += call.frame;
+    ready_ = true;
+    sasl_ = {};
+  }
+
+  Result<> ReadSasl(std::string_view body) {
+    wire::Sasl message;
+    if (ready_ || !options_.token || !TakeMessage(body, message)) {
+      return Invalid("unexpected SASL message");
+    }
+    if (message.step() == wire::Sasl::SUCCESS) {
+      if (sasl_) HEDDLE_TRY(sasl_->Verify(message.token()));
+      BeginCalls(!sasl_);
+      return {};
+    }
+    const auto offer =
+        std::ranges::find(message.offers(), kTokenMethod, &wire::Sasl::Offer::method);
+    if (offer == message.offers().end())
+      return Fail(Code::kAccessDenied, "the server takes no tokens");
+    wire::Sasl reply;
+    reply.set_step(wire::Sasl::INITIATE);
+    *reply.add_offers() = *offer;
+    reply.mutable_offers(0)->clear_challenge();
+    HEDDLE_ASSIGN(*reply.mutable_token(),
+                  sasl_.emplace().Respond(options_.token->identifier, options_.token->password,
+                                          offer->challenge()));
+    AppendFrame(stream_->output(), {&HeaderFor(kSaslId), &reply});
+    return {};
+  }
+
+  Result<> ReadFrame(std::string_view body) {
+    wire::ResponseHeader header;
+    if (!TakeMessage(body, header)) return Invalid("the reply is malformed");
+    const auto id = static_cast<int32_t>(header.call_id());
+    Result<std::string_view> answer;
+    if (header.status() != wire::ResponseHeader::SUCCESS) {
+      Error error{CodeOfException(header.exception()), header.message()};
+      const bool fatal = header.status() == wire::ResponseHeader::FATAL;
+      if (fatal || WorthRetrying(error.code)) return Failure(std::move(error));
+      answer = Failure(std::move(error));
+    } else if (id == kSaslId) {
+      return ReadSasl(body);
+    } else if (const auto bytes = TakeMessage(body)) {
+      answer = *bytes;
+    } else {
+      return Invalid("the reply is malformed");
+    }
+    pause_ = kFirstPause;
+    if (auto call = calls_.extract(id)) call.mapped().done(answer);
+    return {};
+  }
+
+  void Disconnect() {
+    if (stream_ != nullptr) std::exchange(stream_, nullptr)->Close();
+    ready_ = false;
+    sasl_ = {};
+  }
+
+  // Gives up the calls that have run out of patience, and sends the others again.
+  void Break(Error error) {
+    const std::shared_ptr<State> self = shared_from_this();
+    Disconnect();
+    if (error.code == Code::kUnavailable) {
+      error.message =
+          fmt::format("cannot reach {}: {}", ToString(options_.addresses[address_]), error.message);
+    }
+    address_ = (address_ + 1) % options_.addresses.size();
+    const Time now = SteadyTime();
+    std::vector<Done> failed;
+    for (auto entry = calls_.begin(); entry != calls_.end();) {
+      OpenCall& call = entry->second;
+      const Time since = call.troubled_since.value_or(now);
+      call.troubled_since = since;
+      // Every address gets a turn, however little patience there is.
+      if (WorthRetrying(error.code) && (now - since < options_.patience || address_ != 0)) {
+        ++entry;
+      } else {
+        failed.push_back(std::move(call.done));
+        entry = calls_.erase(entry);
+      }
+    }
+    if (!calls_.empty()) {
+      retry_.After(pause_, [this] { Open(); });
+      pause_ = std::min(2 * pause_, kLongestPause);
+    }
+    for (const Done& done : failed) {
+      if (!shut_down_) done(Failure(error));
+    }
+  }
+
+  void Watch() {
+    watchdog_.After(options_.timeout / 4, [this] {
+      if (calls_.empty()) return;
+      Watch();
+      if (stream_ == nullptr || SteadyTime() - last_heard_ < options_.timeout) return;
+      Break({Code::kUnavailable, "it did not answer in time"});
+    });
+  }
+
+  EventLoop& loop_;
+  ChannelOptions options_;
+  size_t address_ = 0;
+  std::shared_ptr<Stream> stream_;
+  std::optional<SaslClient> sasl_;
+  bool ready_ = false;  // The handshake is over.
+  bool shut_down_ = false;
+  std::map<int32_t, OpenCall> calls_;
+  int32_t next_id_ = 0;
+  wire::MethodHeader method_;
+  Timer retry_;
+  Duration pause_ = kFirstPause;
+  Timer watchdog_;
+  Time last_heard_;
+};
+
+Channel::Channel(EventLoop& loop, ChannelOptions options)
+    : loop_(loop), state_(std::make_shared<State>(loop, std::move(options))) {}
+
+Channel::~Channel() { state_->Shutdown(); }
+
+void Channel::SetToken(Token token) { state_->options().token = std::move(token); }
+void Channel::SetPatience(Duration patience) { state_->options().patience = patience; }
+
+void Channel::Send(std::string_view protocol, std::string_view method, const Message& request,
+                   Done done) {
+  state_->Send(protocol, method, request, std::move(done));
+}
+
+}  // namespace heddle::rpc

@@ -1,0 +1,169 @@
+#include "common/rpc/codec.h"
+
+#include <algorithm>
+
+#include "common/resources/units.h"
+
+namespace heddle {
+namespace {
+
+constexpr size_t kMaxTraitBytes = 16384;
+
+void WriteResource(const Resource& amounts, const std::map<size_t, SlotTraits>& traits,
+                   const ResourceTypes& types, wire::Resource* out) {
+  out->set_memory_mb(amounts.memory());
+  out->set_vcores(Saturate32(amounts.vcores()));
+  for (size_t slot = traits.empty() ? kVcores + 1 : 0; slot < types.size(); ++slot) {
+    const auto own = traits.find(slot);
+    if (own == traits.end() && (amounts[slot] == 0 || slot <= kVcores)) continue;
+    wire::Resource::Entry& entry = *out->add_entries();
+    entry.set_name(types[slot].name);
+    entry.set_amount(amounts[slot]);
+    entry.set_unit(types[slot].unit);
+    entry.set_kind(wire::COUNTABLE);
+    for (const std::string& tag : own == traits.end() ? types[slot].tags : own->second.tags) {
+      entry.add_tags(tag);
+    }
+    if (own == traits.end()) continue;
+    for (const auto& [key, value] : own->second.attributes) {
+      wire::TextPair& pair = *entry.add_attributes();
+      pair.set_key(key);
+      pair.set_value(value);
+    }
+  }
+}
+
+}  // namespace
+
+void ToWire(const ApplicationId& id, wire::ApplicationId* out) {
+  out->set_number(id.number);
+  out->set_cluster_timestamp(id.cluster_timestamp);
+}
+
+void ToWire(const AttemptId& id, wire::AttemptId* out) {
+  ToWire(id.application, out->mutable_application());
+  out->set_number(id.number);
+}
+
+void ToWire(const ContainerId& id, wire::ContainerId* out) {
+  ToWire(id.attempt, out->mutable_attempt());
+  out->set_number(id.number);
+}
+
+void ToWire(const NodeId& id, wire::NodeId* out) {
+  out->set_host(id.host);
+  out->set_port(id.port);
+}
+
+ContainerExit FromWire(const wire::ContainerStatus& status) {
+  return {FromWire(status.id()), status.exit_status(),
+          status.has_diagnostics() ? status.diagnostics() : ""};
+}
+
+void ToWire(const ContainerExit& exit, wire::ContainerStatus* out) {
+  ToWire(exit.id, out->mutable_id());
+  out->set_state(wire::CONTAINER_COMPLETE);
+  out->set_diagnostics(exit.diagnostics);
+  out->set_exit_status(exit.status);
+}
+
+LaunchSpec FromWire(const wire::LaunchContext& context) {
+  LaunchSpec spec{.command = {context.command().begin(), context.command().end()},
+                  .credentials = context.credentials()};
+  for (const wire::TextPair& pair : context.environment()) {
+    spec.environment[pair.key()] = pair.value();
+  }
+  for (const wire::LaunchContext::File& file : context.files()) {
+    const wire::LocalResource& source = file.source();
+    spec.files[file.name()] = {
+        .scheme = source.url().scheme(),
+        .host = source.url().host(),
+        .port = source.url().has_port() ? source.url().port() : -1,
+        .path = source.url().path(),
+        .size = source.size(),
+        .modified_ms = source.modified_ms(),
+        .type = static_cast<FileSource::Type>(source.type()),
+        .visibility = static_cast<FileSource::Visibility>(source.visibility()),
+        .pattern = source.pattern()};
+  }
+  return spec;
+}
+
+void ToWire(const LaunchSpec& spec, wire::LaunchContext* out) {
+  for (const std::string& word : spec.command) out->add_command(word);
+  if (!spec.credentials.empty()) out->set_credentials(spec.credentials);
+  for (const auto& [name, value] : spec.environment) {
+    wire::TextPair& pair = *out->add_environment();
+    pair.set_key(name);
+    pair.set_value(value);
+  }
+  for (const auto& [name, source] : spec.files) {
+    wire::LaunchContext::File& file = *out->add_files();
+    file.set_name(name);
+    wire::LocalResource& resource = *file.mutable_source();
+    resource.mutable_url()->set_scheme(source.scheme);
+    if (!source.host.empty()) resource.mutable_url()->set_host(source.host);
+    resource.mutable_url()->set_port(source.port);
+    resource.mutable_url()->set_path(source.path);
+    resource.set_size(source.size);
+    resource.set_modified_ms(source.modified_ms);
+    resource.set_type(static_cast<wire::LocalResource::Type>(source.type));
+    resource.set_visibility(static_cast<wire::LocalResource::Visibility>(source.visibility));
+    if (!source.pattern.empty()) resource.set_pattern(source.pattern);
+  }
+}
+
+Result<ResourceSpec> FromWire(const wire::Resource& resource, const ResourceTypes& types,
+                              std::string* undeclared) {
+  ResourceSpec spec{.amounts = {resource.memory_mb(), resource.vcores()}};
+  for (const wire::Resource::Entry& entry : resource.entries()) {
+    const std::optional<size_t> slot = types.Find(entry.name());
+    if (!slot) {
+      const bool mandatory = entry.name() == "memory";
+      if (undeclared != nullptr && entry.amount() != 0 && !mandatory) *undeclared = entry.name();
+      continue;
+    }
+    if (*slot > kVcores && entry.amount() != 0) {
+      const std::string& unit = types[*slot].unit;
+      HEDDLE_ASSIGN(const int64_t amount,
+                    ConvertUnits(entry.amount(), entry.has_unit() ? entry.unit() : unit, unit)
+                        .In(entry.name()));
+      spec.amounts.Set(*slot, amount);
+    }
+    if (entry.tags().empty() && entry.attributes().empty()) continue;
+    if (entry.ByteSizeLong() > kMaxTraitBytes) {
+      return Invalid("{}: its tags and attributes exceed {} bytes", entry.name(), kMaxTraitBytes);
+    }
+    SlotTraits& traits = spec.traits[*slot] = {{entry.tags().begin(), entry.tags().end()}, {}};
+    for (const wire::TextPair& pair : entry.attributes())
+      traits.attributes[pair.key()] = pair.value();
+  }
+  return spec;
+}
+
+void ToWire(const Resource& resource, const ResourceTypes& types, wire::Resource* out) {
+  WriteResource(resource, {}, types, out);
+}
+
+void ToWire(const ResourceSpec& spec, const ResourceTypes& types, wire::Resource* out) {
+  WriteResource(spec.amounts, spec.traits, types, out);
+}
+
+Result<ResourceTypes> FromWire(const WireTypes& types) {
+  ResourceTypes declared;
+  for (const wire::ResourceType& type : types) {
+    if (!declared.Find(type.name())) HEDDLE_TRY(declared.Declare({type.name(), type.unit()}));
+  }
+  return declared;
+}
+
+void ToWire(const ResourceTypes& types, WireTypes* out) {
+  for (const ResourceType& type : types) {
+    wire::ResourceType& entry = *out->Add();
+    entry.set_name(type.name);
+    entry.set_unit(type.unit);
+    entry.set_kind(wire::COUNTABLE);
+  }
+}
+
+}  // namespace heddle

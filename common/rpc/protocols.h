@@ -1,0 +1,95 @@
+#pragma once
+
+// The calls of the services in proto/. Messages are only declared here, so that a file pays for
+// just the generated headers that it uses.
+
+#include <string_view>
+
+#include "common/rpc/method.h"
+
+namespace heddle::wire {
+// clang-format off
+class AllocateRequest; class AllocateResponse; class ApplicationRequest; class ApplicationResponse;
+class ApplicationsRequest; class ApplicationsResponse; class AttemptRequest; class AttemptResponse;
+class AttemptsResponse; class ClusterMetricsResponse; class ContainerList; class ContainerRequest;
+class ContainerResponse; class ContainerStatusesResponse; class ContainersResponse; class Empty;
+class FinishMasterRequest; class FinishMasterResponse; class HeartbeatRequest;
+class HeartbeatResponse; class KillRequest; class KillResponse; class NewApplicationResponse;
+class NodeId; class NodesRequest; class NodesResponse; class ProfileRequest; class ProfileResponse;
+class ProfilesResponse; class QueueRequest; class QueueResponse; class QueueRightsResponse;
+class RegisterMasterRequest; class RegisterMasterResponse; class RegisterNodeRequest;
+class RegisterNodeResponse; class ResourceTypesResponse; class SetPriorityRequest;
+class SetPriorityResponse; class StartContainersRequest; class StartContainersResponse;
+class StopContainersResponse; class SubmitRequest; class UnregisterNodeRequest;
+// clang-format on
+
+using rpc::Method;
+
+inline constexpr std::string_view kClientProtocol =
+    "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB";
+inline constexpr Method<Empty, NewApplicationResponse> kNewApplication{kClientProtocol,
+                                                                       "getNewApplication"};
+inline constexpr Method<SubmitRequest, Empty> kSubmit{kClientProtocol, "submitApplication"};
+inline constexpr Method<KillRequest, KillResponse> kKill{kClientProtocol, "forceKillApplication"};
+inline constexpr Method<AttemptRequest, Empty> kFailAttempt{kClientProtocol,
+                                                            "failApplicationAttempt"};
+inline constexpr Method<SetPriorityRequest, SetPriorityResponse> kSetPriority{
+    kClientProtocol, "updateApplicationPriority"};
+inline constexpr Method<ApplicationRequest, ApplicationResponse> kGetApplication{
+    kClientProtocol, "getApplicationReport"};
+inline constexpr Method<ApplicationsRequest, ApplicationsResponse> kGetApplications{
+    kClientProtocol, "getApplications"};
+inline constexpr Method<AttemptRequest, AttemptResponse> kGetAttempt{kClientProtocol,
+                                                                     "getApplicationAttemptReport"};
+inline constexpr Method<ApplicationRequest, AttemptsResponse> kGetAttempts{
+    kClientProtocol, "getApplicationAttempts"};
+inline constexpr Method<ContainerRequest, ContainerResponse> kGetContainer{kClientProtocol,
+                                                                           "getContainerReport"};
+inline constexpr Method<AttemptRequest, ContainersResponse> kGetContainers{kClientProtocol,
+                                                                           "getContainers"};
+inline constexpr Method<Empty, ClusterMetricsResponse> kGetMetrics{kClientProtocol,
+                                                                   "getClusterMetrics"};
+inline constexpr Method<NodesRequest, NodesResponse> kGetNodes{kClientProtocol, "getClusterNodes"};
+inline constexpr Method<QueueRequest, QueueResponse> kGetQueue{kClientProtocol, "getQueueInfo"};
+inline constexpr Method<Empty, QueueRightsResponse> kGetQueueRights{kClientProtocol,
+                                                                    "getQueueUserAcls"};
+inline constexpr Method<Empty, ResourceTypesResponse> kGetResourceTypes{kClientProtocol,
+                                                                        "getResourceTypeInfo"};
+inline constexpr Method<Empty, ProfilesResponse> kGetProfiles{kClientProtocol,
+                                                              "getResourceProfiles"};
+inline constexpr Method<ProfileRequest, ProfileResponse> kGetProfile{kClientProtocol,
+                                                                     "getResourceProfile"};
+
+inline constexpr std::string_view kMasterProtocol =
+    "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB";
+inline constexpr Method<RegisterMasterRequest, RegisterMasterResponse> kRegisterMaster{
+    kMasterProtocol, "registerApplicationMaster"};
+inline constexpr Method<AllocateRequest, AllocateResponse> kAllocate{kMasterProtocol, "allocate"};
+inline constexpr Method<FinishMasterRequest, FinishMasterResponse> kFinishMaster{
+    kMasterProtocol, "finishApplicationMaster"};
+
+inline constexpr std::string_view kContainerProtocol =
+    "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB";
+inline constexpr Method<StartContainersRequest, StartContainersResponse> kStartContainers{
+    kContainerProtocol, "startContainers"};
+inline constexpr Method<ContainerList, StopContainersResponse> kStopContainers{kContainerProtocol,
+                                                                               "stopContainers"};
+inline constexpr Method<ContainerList, ContainerStatusesResponse> kGetStatuses{
+    kContainerProtocol, "getContainerStatuses"};
+
+inline constexpr std::string_view kTrackerProtocol =
+    "org.apache.hadoop.yarn.server.api.ResourceTrackerPB";
+inline constexpr Method<RegisterNodeRequest, RegisterNodeResponse> kRegisterNode{
+    kTrackerProtocol, "registerNodeManager"};
+inline constexpr Method<HeartbeatRequest, HeartbeatResponse> kHeartbeat{kTrackerProtocol,
+                                                                        "nodeHeartbeat"};
+inline constexpr Method<UnregisterNodeRequest, Empty> kUnregisterNode{kTrackerProtocol,
+                                                                      "unRegisterNodeManager"};
+
+inline constexpr std::string_view kWatchProtocol = "heddle.Watch";
+inline constexpr Method<ApplicationRequest, ApplicationResponse> kAwaitEnd{kWatchProtocol,
+                                                                           "awaitEnd"};
+inline constexpr Method<Empty, Empty> kAwaitNews{kWatchProtocol, "awaitNews"};
+inline constexpr Method<NodeId, Empty> kAwaitOrders{kWatchProtocol, "awaitOrders"};
+
+}  // namespace heddle::wire

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "common/address.h"
+#include "common/ids.h"
+#include "common/io/event_loop.h"
+#include "common/io/stream.h"
+#include "common/result.h"
+#include "common/rpc/frames.h"
+#include "common/rpc/method.h"
+
+namespace heddle::rpc {
+
+struct Caller {
+  std::string user;
+  AttemptId attempt = {};  // From the token, on a port that needs one.
+  int32_t key_id = 0;      // The key that signed that token.
+};
+
+struct TokenHolder {
+  Caller caller;
+  std::string password;
+};
+
+// Says whose a token identifier is, and what its password must be.
+using Authenticator = std::function<Result<TokenHolder>(std::string_view identifier)>;
+
+class Session;
+
+// Answers one call, at once or later. If the connection has gone, answering does nothing.
+class Responder {
+ public:
+  Responder(std::shared_ptr<Session> session, int32_t call_id)
+      : session_(std::move(session)), call_id_(call_id) {}
+
+  const Caller& caller() const;
+  void Reply(const Message& response) const;
+  void Refuse(const Error& error) const;
+
+ private:
+  std::shared_ptr<Session> session_;
+  int32_t call_id_;
+};
+
+// Serves Hadoop IPC on one port, on the loop's thread.
+class Server {
+ public:
+  // False if the request cannot be parsed.
+  using Dispatch = std::function<bool(std::string_view request, const Responder&)>;
+  struct Route {
+    std::string_view protocol;
+    Dispatch dispatch;
+  };
+
+  // With an authenticator, every caller needs a token. Without, each is who it says it is.
+  Server(EventLoop& loop, size_t max_frame, Authenticator authenticator = nullptr)
+      : loop_(loop), max_frame_(max_frame), authenticator_(std::move(authenticator)) {}
+
+  // Gives the port, which is useful when `address` leaves it to the system.
+  Result<int32_t> Listen(const Address& address);
+
+  // Takes over a connection.
+  void Serve(const std::shared_ptr<Stream>& stream);
+
+  // `handler` answers through the responder. The request is valid only until it returns.
+  template <typename Request, typename Response>
+  void On(const Method<Request, Response>& method,
+          std::type_identity_t<std::function<void(const Request&, const Responder&)>> handler) {
+    // Parsing into the same message each time reuses its memory.
+    auto request = std::make_shared<Request>();
+    routes_[method.name] = {method.protocol,
+                            [request, handler = std::move(handler)](std::string_view bytes,
+                                                                    const Responder& responder) {
+                              const bool parsed = Parse(bytes, *request);
+                              if (parsed) handler(*request, responder);
+                              if (bytes.size() > kLargeRequest) Request().Swap(request.get());
+                              return parsed;
+                            }};
+  }
+
+  // For a handler that answers at once, by filling in the response or failing.
+  template <typename Request, typename Response>
+  void Answer(
+      const Method<Request, Response>& method,
+      std::type_identity_t<std::function<Result<>(const Request&, const Caller&, Response&)>>
+          handler) {
+    On(method, [handler = std::move(handler)](const Request& request, const Responder& responder) {
+      Response response;
+      if (const Result<> handled = handler(request, responder.caller(), response)) {
+        responder.Reply(response);
+      } else {
+        responder.Refuse(handled.error());
+      }
+    });
+  }
+
+ private:
+  friend class Session;
+  static constexpr size_t kLargeRequest = size_t{256} << 10;
+
+  EventLoop& loop_;
+  size_t max_frame_;
+  Authenticator authenticator_;
+  boost::unordered_flat_map<std::string_view, Route, std::hash<std::string_view>> routes_;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace heddle::rpc

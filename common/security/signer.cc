@@ -1,0 +1,50 @@
+#include "common/security/signer.h"
+
+#include <glog/logging.h>
+#include <openssl/core_names.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/rand.h>
+
+namespace heddle {
+
+Signer::Signer() : context_(nullptr, &EVP_MAC_CTX_free) {
+  EVP_MAC* hmac = EVP_MAC_fetch(nullptr, "HMAC", nullptr);
+  context_.reset(EVP_MAC_CTX_new(hmac));
+  EVP_MAC_free(hmac);
+  std::string digest = "SHA1";
+  const std::array parameters = {
+      OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
+      OSSL_PARAM_construct_end()};
+  CHECK(EVP_MAC_CTX_set_params(context_.get(), parameters.data()) == 1) << "OpenSSL lacks SHA-1";
+}
+
+std::string_view Signer::Sign(const SigningKey& key, std::string_view identifier) {
+  // Without a key, OpenSSL starts from the state that it prepared for the last one.
+  const bool same_key = !secret_.empty() && key.secret == secret_;
+  if (!same_key) secret_ = key.secret;
+  const auto* secret = reinterpret_cast<const unsigned char*>(secret_.data());
+  size_t length = 0;
+  const bool done =
+      EVP_MAC_init(context_.get(), same_key ? nullptr : secret, secret_.size(), nullptr) == 1 &&
+      EVP_MAC_update(context_.get(), reinterpret_cast<const unsigned char*>(identifier.data()),
+                     identifier.size()) == 1 &&
+      EVP_MAC_final(context_.get(), reinterpret_cast<unsigned char*>(digest_.data()), &length,
+                    digest_.size()) == 1;
+  CHECK(done);
+  return {digest_.data(), length};
+}
+
+bool Signer::Verify(const SigningKey& key, const Token& token) {
+  const std::string_view expected = Sign(key, token.identifier);
+  return token.password.size() == expected.size() &&
+         CRYPTO_memcmp(token.password.data(), expected.data(), expected.size()) == 0;
+}
+
+std::string RandomBytes(size_t count) {
+  std::string bytes(count, '\0');
+  CHECK(RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(count)) == 1);
+  return bytes;
+}
+
+}  // namespace heddle

@@ -1,0 +1,94 @@
+#include "common/text.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+namespace heddle {
+namespace {
+
+template <typename Number>
+Result<Number> ParseNumber(std::string_view text, std::string_view kind) {
+  std::string_view digits = Trim(text);
+  if (digits.starts_with('+')) digits.remove_prefix(1);
+  Number value{};
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+  if (error == std::errc::result_out_of_range) return Invalid("'{}' is too large", Trim(text));
+  if (error != std::errc() || end != digits.end() || !std::isfinite(value)) {
+    return Invalid("'{}' is not {}", Trim(text), kind);
+  }
+  return value;
+}
+
+bool ContinuesCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
+
+}  // namespace
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string Lower(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+std::vector<std::string> SplitList(std::string_view text, std::string_view separators) {
+  std::vector<std::string> pieces;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of(separators), text.size());
+    if (const auto piece = Trim(text.substr(0, end)); !piece.empty()) pieces.emplace_back(piece);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return pieces;
+}
+
+Result<int64_t> ParseInteger(std::string_view text) {
+  return ParseNumber<int64_t>(text, "a whole number");
+}
+
+Result<double> ParseDecimal(std::string_view text) { return ParseNumber<double>(text, "a number"); }
+
+Result<bool> ParseBoolean(std::string_view text) {
+  const std::string word = Lower(Trim(text));
+  if (word != "true" && word != "false") return Invalid("'{}' is not true or false", Trim(text));
+  return word == "true";
+}
+
+std::string Shorten(std::string_view text, size_t limit) {
+  if (text.size() <= limit) return std::string(text);
+  const std::string mark = fmt::format(" [... cut from {} bytes ...] ", text.size());
+  const size_t half = (limit - std::min(limit, mark.size())) / 2;
+  size_t head = half;
+  size_t tail = text.size() - half;
+  while (head > 0 && ContinuesCharacter(text[head])) --head;
+  while (tail < text.size() && ContinuesCharacter(text[tail])) ++tail;
+  return fmt::format("{}{}{}", text.substr(0, head), mark, text.substr(tail));
+}
+
+std::string Printable(std::string_view text) {
+  std::string printable(text);
+  std::ranges::replace_if(printable, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  return printable;
+}
+
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (size_t i = 0; i < a.size(); ++i) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 0; j < b.size(); ++j) {
+      const size_t replaced = diagonal + (a[i] == b[j] ? 0 : 1);
+      diagonal = std::exchange(row[j + 1], std::min({replaced, row[j] + 1, row[j + 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace heddle

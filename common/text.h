@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/result.h"
+
+namespace heddle {
+
+std::string_view Trim(std::string_view text);
+std::string Lower(std::string_view text);
+
+// Splits at any of `separators`, trims the pieces and drops the empty ones.
+std::vector<std::string> SplitList(std::string_view text, std::string_view separators = ",");
+
+// These take the whole of `text`, apart from spaces around it.
+Result<int64_t> ParseInteger(std::string_view text);
+Result<double> ParseDecimal(std::string_view text);
+Result<bool> ParseBoolean(std::string_view text);
+
+// At most `limit` bytes of `text`: its start and its end, with a mark for what was cut.
+std::string Shorten(std::string_view text, size_t limit);
+
+// `text` with control characters replaced, so that it cannot forge a log line or steer a terminal.
+std::string Printable(std::string_view text);
+
+// The fewest insertions, deletions and replacements that turn one into the other.
+size_t EditDistance(std::string_view a, std::string_view b);
+
+}  // namespace heddle

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "common/time.h"
+
+namespace heddle {
+
+class Alarm;
+
+// The clock of a deterministic core. It moves only when told to, by a daemon or by a test.
+class Timeline {
+ public:
+  explicit Timeline(Time start) : now_(start) {}
+
+  Time now() const { return now_; }
+  std::optional<Time> next_alarm() const;
+
+  // Rings the first alarm that is due by `time` and gives true, or else moves to `time`.
+  bool Step(Time time);
+
+ private:
+  friend class Alarm;
+  using Alarms = std::multimap<Time, Alarm*>;
+
+  Time now_;
+  Alarms alarms_;
+};
+
+// One pending callback. Destroying the alarm cancels it.
+class Alarm {
+ public:
+  explicit Alarm(Timeline& timeline) : timeline_(timeline) {}
+  ~Alarm() { Cancel(); }
+  Alarm(const Alarm&) = delete;
+  Alarm& operator=(const Alarm&) = delete;
+
+  void At(Time time, std::function<void()> callback);
+  void After(Duration delay, std::function<void()> callback) {
+    At(timeline_.now() + delay, std::move(callback));
+  }
+  void Cancel();
+  bool pending() const { return entry_.has_value(); }
+
+ private:
+  friend class Timeline;
+
+  Timeline& timeline_;
+  std::optional<Timeline::Alarms::iterator> entry_;
+  std::function<void()> callback_;
+};
+
+// Calls back once it has not been fed for a while. Feeding only notes the time, so that a
+// heartbeat costs nothing here.
+class Watchdog {
+ public:
+  explicit Watchdog(Timeline& timeline) : timeline_(timeline), alarm_(timeline) {}
+
+  void Start(Duration patience, std::function<void()> on_silence);
+  void Feed() { fed_ = timeline_.now(); }
+  void Stop() { alarm_.Cancel(); }
+
+ private:
+  Timeline& timeline_;
+  Alarm alarm_;
+  Time fed_;
+};
+
+}  // namespace heddle
