@@ -1,0 +1,33 @@
+#include "state/committer.h"
+
+namespace heddle::state {
+
+void Committer::Write(std::string key, std::optional<std::string> value) {
+  gathered_.insert_or_assign(std::move(key), std::move(value));
+  if (!std::exchange(busy_, true)) loop_.Post([this] { CommitGathered(); });
+}
+
+void Committer::AfterSync(Callback callback) {
+  if (busy_) {
+    (gathered_.empty() ? after_current_ : after_gathered_).push_back(std::move(callback));
+  } else {
+    callback();
+  }
+}
+
+void Committer::CommitGathered() {
+  after_current_ = std::exchange(after_gathered_, {});
+  writer_.Run([this, changes = std::exchange(gathered_, {})] { return store_.Commit(changes); },
+              [this](const Result<>& committed) {
+                if (!committed) {
+                  on_failure_(committed.error());
+                  return;
+                }
+                const std::vector<Callback> callbacks = std::exchange(after_current_, {});
+                busy_ = !gathered_.empty();
+                if (busy_) CommitGathered();
+                for (const Callback& callback : callbacks) callback();
+              });
+}
+
+}  // namespace heddle::state

@@ -1,0 +1,62 @@
+#include "state/store.h"
+
+#include <boost/crc.hpp>
+
+#include "common/text.h"
+
+namespace heddle::state {
+namespace {
+
+constexpr size_t kChecksumSize = 8;
+
+std::string Checksum(std::string_view bytes) {
+  boost::crc_32_type crc;
+  crc.process_bytes(bytes.data(), bytes.size());
+  return fmt::format("{:08x}", crc.checksum());
+}
+
+}  // namespace
+
+Result<> MemoryStore::Commit(const Changes& changes) {
+  for (const auto& [key, value] : changes) {
+    if (value) {
+      records_[key] = *value;
+    } else {
+      records_.erase(key);
+    }
+  }
+  return {};
+}
+
+Result<Records> MemoryStore::Read(std::string_view prefix) {
+  Records found;
+  for (auto entry = records_.lower_bound(std::string(prefix));
+       entry != records_.end() && entry->first.starts_with(prefix); ++entry) {
+    found.insert(*entry);
+  }
+  return found;
+}
+
+Result<> CheckFormat(Store& store, std::string_view owner, int version) {
+  const std::string key = "format";
+  const std::string format = fmt::format("{} {}", owner, version);
+  HEDDLE_ASSIGN(Records found, store.Read(key));
+  if (found.contains(key)) {
+    if (found[key] == format) return {};
+    return Invalid("its format is '{}', but this release reads '{}'", Printable(found[key]),
+                   format);
+  }
+  HEDDLE_ASSIGN(found, store.Read(""));
+  if (!found.empty()) return Invalid("it holds records that Heddle did not write");
+  return store.Commit({{key, format}});
+}
+
+std::string Seal(std::string_view bytes) { return Checksum(bytes).append(bytes); }
+
+Result<std::string_view> Unseal(std::string_view record) {
+  const std::string_view bytes = record.substr(std::min(kChecksumSize, record.size()));
+  if (!record.starts_with(Checksum(bytes))) return Invalid("its checksum is wrong");
+  return bytes;
+}
+
+}  // namespace heddle::state
