@@ -1,0 +1,165 @@
+#pragma once
+
+#include <boost/dynamic_bitset.hpp>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/container_exit.h"
+#include "common/ids.h"
+#include "common/resources/resource.h"
+#include "common/timeline.h"
+#include "rm/apps/lifecycles.h"
+#include "rm/scheduler/ask.h"
+#include "rm/scheduler/node.h"
+
+namespace heddle::rm {
+
+struct TrackedNode;
+
+// Both masters and nodes number their exchanges, so that a repeat can be told.
+constexpr int32_t NextResponseId(int32_t id) { return id == INT32_MAX ? 0 : id + 1; }
+
+struct Submission {
+  ApplicationId id;
+  std::string user;
+  std::string name = {};
+  std::string type = {};
+  std::string queue = {};
+  std::set<std::string> tags = {};
+  int32_t priority = 0;
+  bool unmanaged = false;
+  bool keep_containers = false;  // From one attempt to the next.
+  int32_t max_attempts = 0;
+  Duration failure_window = {};  // If above 0, older failures no longer count.
+  std::vector<AskRow> master_asks = {};
+  std::string master_context = {};  // Serialized. Only the launcher reads it.
+};
+
+struct Attempt {
+  int32_t number = 0;
+  AttemptState state = AttemptState::kScheduled;
+  Time started = {};
+  Time finished = {};
+  std::optional<ContainerId> master = {};
+  NodeId master_node = {};
+  std::string host = {};
+  int32_t port = -1;
+  std::string tracking_url = {};
+  std::string diagnostics = {};
+};
+
+// The part of an application that is stored.
+struct ApplicationRecord {
+  Submission submission;
+  ApplicationState state = ApplicationState::kAccepted;
+  FinalStatus final_status = FinalStatus::kUndefined;
+  int32_t exit_code = 0;
+  std::string diagnostics = {};
+  Time submitted = {};
+  Time launched = {};
+  Time finished = {};
+  std::vector<Attempt> attempts = {};  // The latest few, and never none.
+  std::vector<Time> failures = {};     // Those that count against max_attempts.
+
+  // Set when it ends.
+  Resource resource_seconds = {};
+  std::vector<std::string> log_servers = {};
+  bool logs_anywhere = false;  // It used too many nodes to list.
+
+  const ApplicationId& id() const { return submission.id; }
+  bool ended() const { return state >= ApplicationState::kFinished; }
+  Attempt& attempt() { return attempts.back(); }
+  const Attempt& attempt() const { return attempts.back(); }
+  AttemptId attempt_id() const { return {id(), attempt().number}; }
+};
+
+// A container as its master is told of it.
+struct Grant {
+  ContainerId id;
+  const Node* node = nullptr;
+  std::shared_ptr<const ResourceSpec> size;
+  int64_t request_id = -1;
+  int32_t priority = 0;
+  Time created;
+  bool with_node_token = false;
+};
+
+struct AllocateReply {
+  int32_t response_id = 0;
+  std::vector<Grant> granted;
+  std::vector<Grant> inherited;  // From earlier attempts, found since the master registered.
+  std::vector<ContainerExit> completed;
+  std::vector<const TrackedNode*> updated_nodes;
+  bool with_master_token = false;
+};
+
+class NodeSet {
+ public:
+  // Gives whether it is new.
+  bool Add(const Node& node) {
+    if (node.number >= bits_.size()) bits_.resize(node.number + 1);
+    return !bits_.test_set(node.number);
+  }
+
+  template <typename Visit>
+  void ForEach(const Visit& visit) const {
+    for (size_t number = bits_.find_first(); number != Bits::npos;
+         number = bits_.find_next(number)) {
+      visit(number);
+    }
+  }
+
+  size_t size() const { return bits_.count(); }
+
+ private:
+  using Bits = boost::dynamic_bitset<>;
+  Bits bits_;
+};
+
+// The conversation with the master of the current attempt.
+struct MasterSession {
+  struct Receipt {
+    const Node* node;
+    ContainerId id;
+  };
+
+  bool registered = false;
+  bool has_allocated = false;
+  float progress = 0;
+
+  // News for the next reply.
+  std::vector<ContainerId> granted;
+  std::vector<ContainerId> inherited;
+  std::vector<ContainerExit> completed;
+  std::vector<Receipt> receipts;
+  uint64_t last_node_change = 0;
+
+  // Kept until the next request shows that it arrived. Only then may nodes forget its exits.
+  AllocateReply last_reply;
+  std::vector<Receipt> receipts_sent;
+
+  NodeSet has_node_token;
+  int32_t node_key_id = 0;
+  std::optional<int32_t> master_key_id;
+
+  bool has_news() const { return !granted.empty() || !completed.empty() || !inherited.empty(); }
+};
+
+struct Application : ApplicationRecord {
+  // What it has only until its master is gone.
+  struct Live {
+    Live(Tenant& scheduled, Timeline& timeline) : tenant(scheduled), liveness(timeline) {}
+    Tenant& tenant;
+    Watchdog liveness;
+    NodeSet nodes;  // Where it has left files.
+    MasterSession session;
+  };
+
+  std::unique_ptr<Live> live = nullptr;
+};
+
+}  // namespace heddle::rm

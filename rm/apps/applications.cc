@@ -1,0 +1,187 @@
+// The part of Applications that admits, ends and remembers applications.
+
+#include "rm/apps/applications.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace heddle::rm {
+namespace {
+
+constexpr size_t kMaxName = 1024;
+constexpr size_t kMaxType = 20;  // YARN cuts it here too, and clients filter by the result.
+constexpr size_t kMaxTags = 100;
+constexpr size_t kMaxTagLength = 256;
+constexpr size_t kMaxMasterAsks = 100;
+
+}  // namespace
+
+Result<> Applications::Admit(Submission& submission) {
+  const ApplicationId& id = submission.id;
+  // An id from before a restart is good too: its client may have been on the way.
+  if (id.number <= 0 || id.cluster_timestamp <= 0 ||
+      id > ApplicationId{incarnation_.cluster_timestamp, last_number_}) {
+    return Invalid("{} was not issued by getNewApplication", id);
+  }
+  if (live_.size() >= settings_.max_applications) {
+    return Invalid(
+        "{} applications are waiting or running, which is the limit "
+        "(yarn.scheduler.capacity.maximum-applications)",
+        live_.size());
+  }
+  const auto too_long = [](const std::string& tag) { return tag.size() > kMaxTagLength; };
+  if (submission.tags.size() > kMaxTags || std::ranges::any_of(submission.tags, too_long)) {
+    return Invalid("an application may have {} tags of up to {} bytes", kMaxTags, kMaxTagLength);
+  }
+  if (!submission.unmanaged) {
+    const auto is_total = [](const AskRow& row) { return row.location == kAnywhere; };
+    std::vector<AskRow>& rows = submission.master_asks;
+    if (std::ranges::count_if(rows, is_total) != 1 || rows.size() > kMaxMasterAsks) {
+      return Fail(Code::kInvalidResourceRequest,
+                  "the master needs a size, in one ask for * among at most {}", kMaxMasterAsks);
+    }
+    const ResourceSpec size = std::ranges::find_if(rows, is_total)->key.resource;
+    HEDDLE_TRY(scheduler_.Normalize(size.amounts).In("the master"));
+    for (AskRow& row : rows) {
+      row.key = {.for_master = true, .resource = size};
+      row.count = 1;
+    }
+  }
+  submission.name = Shorten(submission.name, kMaxName);
+  submission.type = submission.type.substr(0, kMaxType);
+  submission.priority = std::min(submission.priority, settings_.max_priority);
+  if (submission.max_attempts <= 0) submission.max_attempts = settings_.default_attempts;
+  submission.max_attempts =
+      submission.unmanaged ? 1 : std::min(submission.max_attempts, settings_.max_attempts);
+  return {};
+}
+
+Result<> Applications::Submit(Submission submission) {
+  if (const Result<const Application*> known = Find(submission.id)) {
+    if ((*known)->submission.user == submission.user) return {};  // A repeat.
+    return Fail(Code::kAccessDenied, "{} belongs to another user", submission.id);
+  }
+  HEDDLE_ASSIGN(Queue * queue, scheduler_.queues().FindLeaf(submission.queue));
+  HEDDLE_TRY(Admit(submission));
+  submission.queue = queue->path;
+  Application& application = applications_[submission.id];
+  application.submission = std::move(submission);
+  application.submitted = timeline_.now();
+  GoLive(application, *queue);
+  StartAttempt(application);
+  return {};
+}
+
+void Applications::GoLive(Application& application, Queue& queue) {
+  const Submission& submission = application.submission;
+  application.live = std::make_unique<Application::Live>(
+      scheduler_.AddTenant(submission.id, submission.user, queue, submission.priority), timeline_);
+  live_[submission.id] = &application;
+}
+
+void Applications::Recover(std::vector<ApplicationRecord> records) {
+  std::ranges::sort(records, {}, [](const ApplicationRecord& record) {
+    return std::tuple(!record.ended(), record.finished, record.submitted, record.id());
+  });
+  for (ApplicationRecord& record : records) {
+    const ApplicationId id = record.id();
+    Application& application = applications_[id] = {std::move(record)};
+    if (application.ended()) {
+      Advance(kAttemptTransitions, application.attempt().state, AttemptEvent::kMasterGone);
+      Remember(id);
+    } else if (const Result<Queue*> queue =
+                   scheduler_.queues().FindLeaf(application.submission.queue)) {
+      GoLive(application, **queue);
+      Resume(application);
+    } else {
+      Advance(kAttemptTransitions, application.attempt().state, AttemptEvent::kKillRequested);
+      End(application, ApplicationEvent::kKillRequested,
+          {FinalStatus::kKilled, 1, "Killed at recovery: " + queue.error().message});
+      Remember(id);
+    }
+  }
+}
+
+Result<> Applications::Kill(const ApplicationId& id, std::string_view diagnostics) {
+  HEDDLE_TRY(Find(id));
+  Application* application = FindLive(id);
+  if (application == nullptr || application->ended()) return {};
+  Advance(kAttemptTransitions, application->attempt().state, AttemptEvent::kKillRequested);
+  End(*application, ApplicationEvent::kKillRequested,
+      {FinalStatus::kKilled, 1, std::string(diagnostics)});
+  Retire(*application);
+  return {};
+}
+
+Result<int32_t> Applications::SetPriority(const ApplicationId& id, int32_t priority) {
+  HEDDLE_ASSIGN(const Application* known, Find(id));
+  if (known->ended()) return known->submission.priority;
+  Application& application = *FindLive(id);
+  application.submission.priority = std::min(priority, settings_.max_priority);
+  scheduler_.SetPriority(application.live->tenant, application.submission.priority);
+  effects_.Store(application);
+  return application.submission.priority;
+}
+
+void Applications::End(Application& application, ApplicationEvent event, const Verdict& verdict) {
+  Advance(kApplicationTransitions, application.state, event);
+  application.final_status = verdict.status;
+  application.exit_code = verdict.exit_code;
+  application.diagnostics = Shorten(verdict.diagnostics, kMaxDiagnostics);
+  application.finished = application.attempt().finished = timeline_.now();
+  application.attempt().diagnostics = Shorten(verdict.diagnostics, kMaxAttemptText);
+  application.submission.master_context = std::string();  // It is large, and may hold secrets.
+  application.submission.master_asks = {};
+  if (const Application::Live* live = application.live.get()) {
+    application.resource_seconds =
+        live->tenant.meter.Read(live->tenant.account.used, timeline_.now());
+    application.logs_anywhere = live->nodes.size() > kMaxListedNodes;
+    if (!application.logs_anywhere) {
+      live->nodes.ForEach(
+          [&](size_t node) { application.log_servers.push_back(nodes_[node].node.http_address); });
+    }
+    scheduler_.CancelAsks(live->tenant);
+  }
+  effects_.Store(application);
+  effects_.ApplicationEnded(application);
+}
+
+// Frees all that an ended application has. It may be forgotten at once, so this comes last.
+void Applications::Retire(Application& application) {
+  const ApplicationId id = application.id();
+  live_.erase(id);
+  RevokeContainers(application, false, "Container of a completed application");
+  application.live->nodes.ForEach([&](size_t node) { nodes_.OrderFinish(nodes_[node].node, id); });
+  scheduler_.Retire(application.live->tenant);
+  application.live.reset();
+  effects_.MasterHasNews(id);
+  Remember(id);
+}
+
+void Applications::Remember(const ApplicationId& id) {
+  history_.push_back(id);
+  for (; history_.size() > settings_.retained_applications; history_.pop_front()) {
+    applications_.erase(history_.front());
+    effects_.Erase(history_.front());
+  }
+}
+
+Result<const Application*> Applications::Find(const ApplicationId& id) const {
+  const auto found = applications_.find(id);
+  if (found != applications_.end()) return &found->second;
+  return Fail(Code::kApplicationNotFound, "Application with id '{}' doesn't exist in RM", id);
+}
+
+Application* Applications::FindLive(const ApplicationId& id) const {
+  const auto found = live_.find(id);
+  return found == live_.end() ? nullptr : found->second;
+}
+
+Application* Applications::FindLive(const AttemptId& id) const {
+  Application* application = FindLive(id.application);
+  return application != nullptr && application->attempt().number == id.number ? application
+                                                                              : nullptr;
+}
+
+}  // namespace heddle::rm

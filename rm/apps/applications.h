@@ -1,0 +1,115 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/result.h"
+#include "rm/apps/application.h"
+#include "rm/apps/ledger.h"
+#include "rm/effects.h"
+#include "rm/nodes/node_table.h"
+#include "rm/scheduler/scheduler.h"
+#include "rm/settings.h"
+
+namespace heddle::rm {
+
+// Tells one run of the manager from all others.
+struct Incarnation {
+  int64_t epoch = 0;
+  int64_t cluster_timestamp = 0;
+};
+
+struct Verdict {
+  FinalStatus status = FinalStatus::kUndefined;
+  int32_t exit_code = 0;
+  std::string diagnostics = {};
+  std::string tracking_url = {};
+};
+
+// Takes applications and their attempts through their lives.
+class Applications {
+ public:
+  // With these, all that an application adds to its submission fits in kRecordReserve.
+  static constexpr size_t kRecordReserve = size_t{256} << 10;
+  static constexpr size_t kMaxDiagnostics = size_t{64} << 10;
+  static constexpr size_t kMaxAttemptText = 2048;
+  static constexpr size_t kKeptAttempts = 10;
+  static constexpr size_t kMaxListedNodes = 64;
+
+  Applications(const Settings& settings, const Incarnation& incarnation, Timeline& timeline,
+               Effects& effects, Scheduler& scheduler, NodeTable& nodes, Ledger& ledger)
+      : settings_(settings),
+        incarnation_(incarnation),
+        timeline_(timeline),
+        effects_(effects),
+        scheduler_(scheduler),
+        nodes_(nodes),
+        ledger_(ledger) {}
+
+  void Recover(std::vector<ApplicationRecord> records);
+
+  // From clients.
+  ApplicationId NewId() { return {incarnation_.cluster_timestamp, ++last_number_}; }
+  Result<> Submit(Submission submission);
+  Result<> Kill(const ApplicationId& id, std::string_view diagnostics);
+  Result<> FailAttempt(const AttemptId& id, std::string_view diagnostics);
+  Result<int32_t> SetPriority(const ApplicationId& id, int32_t priority);
+
+  // From the launcher and from masters.
+  void MasterStarted(const AttemptId& id, const Result<>& outcome);
+  void MasterRegistered(Application& application);
+  void MasterFinished(Application& application, const Verdict& verdict);
+
+  // From the scheduler and the ledger.
+  void Granted(Container& container);
+  void Ended(Ending ending);
+
+  // From nodes. Adopt books a container from before the start, if its application still wants it.
+  void Adopt(Container container, const ResourceSpec& size);
+  void SeeOnNode(const ApplicationId& id, const Node& node);
+  void CheckAwaitedMasters(const Node& node);
+
+  Result<const Application*> Find(const ApplicationId& id) const;
+  Application* FindLive(const ApplicationId& id) const;
+  const std::map<ApplicationId, Application>& all() const { return applications_; }
+
+  // The application, if this is its current attempt and that is not over.
+  Application* FindLive(const AttemptId& id) const;
+
+  // The container as its master may now learn of it.
+  Grant Hand(Application& application, Container& container);
+
+ private:
+  Result<> Admit(Submission& submission);
+  void GoLive(Application& application, Queue& queue);
+  void Resume(Application& application);
+  void StartAttempt(Application& application);
+  void AskForMaster(Application& application);
+  void WatchMaster(Application& application);
+  void LoseMaster(Application& application, bool counts, const std::string& cause);
+  bool HasAttemptsLeft(Application& application, bool counts);
+  void RevokeContainers(Application& application, bool only_unstarted, const std::string& cause);
+  void End(Application& application, ApplicationEvent event, const Verdict& verdict);
+  void Retire(Application& application);
+  void Remember(const ApplicationId& id);
+
+  const Settings& settings_;
+  Incarnation incarnation_;
+  Timeline& timeline_;
+  Effects& effects_;
+  Scheduler& scheduler_;
+  NodeTable& nodes_;
+  Ledger& ledger_;
+
+  int32_t last_number_ = 0;
+  std::map<ApplicationId, Application> applications_;
+  boost::unordered_flat_map<ApplicationId, Application*> live_;
+  std::deque<ApplicationId> history_;  // Those that have ended, oldest first.
+  // Masters from before the start, whose nodes have not registered yet.
+  std::multimap<NodeId, ContainerId> awaited_masters_;
+};
+
+}  // namespace heddle::rm

@@ -1,0 +1,106 @@
+// The part of Applications that follows their containers.
+
+#include <algorithm>
+
+#include "rm/apps/applications.h"
+
+namespace heddle::rm {
+
+Grant Applications::Hand(Application& application, Container& container) {
+  ledger_.Pulled(container);
+  application.live->nodes.Add(*container.node);
+  return {container.id,         container.node,     container.size,
+          container.request_id, container.priority, container.created};
+}
+
+void Applications::Granted(Container& container) {
+  Application& application = *FindLive(container.id.application());
+  ledger_.Granted(container);
+  if (!container.is_master) {
+    MasterSession& session = application.live->session;
+    if (!session.has_news()) effects_.MasterHasNews(application.id());
+    session.granted.push_back(container.id);
+    return;
+  }
+  Attempt& attempt = application.attempt();
+  Advance(kAttemptTransitions, attempt.state, AttemptEvent::kGranted);
+  attempt.master = container.id;
+  attempt.master_node = container.node->id;
+  if (application.launched == Time()) application.launched = timeline_.now();
+  WatchMaster(application);
+  effects_.Store(application);
+  effects_.LaunchMaster(application, Hand(application, container));
+}
+
+void Applications::Ended(Ending ending) {
+  const ContainerExit& exit = ending.exit;
+  Application* application = FindLive(exit.id.application());
+  const bool master_listens =
+      application != nullptr && !application->ended() && !ending.is_master &&
+      (exit.id.attempt == application->attempt_id() || application->submission.keep_containers);
+  if (master_listens) {
+    // This includes a grant that never reached the master. YARN does the same, and a master that
+    // counts its asks needs to know that one of them was used up.
+    MasterSession& session = application->live->session;
+    if (!session.has_news()) effects_.MasterHasNews(application->id());
+    if (ending.node_awaits) session.receipts.push_back({ending.node, exit.id});
+    session.completed.push_back(std::move(ending.exit));
+    return;
+  }
+  if (ending.node_awaits) nodes_.OrderForget(*ending.node, exit.id);
+  if (application == nullptr || application->attempt().master != exit.id) return;
+  if (!NextState(kAttemptTransitions, application->attempt().state, AttemptEvent::kMasterGone))
+    return;
+  LoseMaster(*application, !IsClustersFault(exit.status) || !ending.node_awaits,
+             fmt::format("AM Container for {} exited with exitCode: {}\n{}", exit.id.attempt,
+                         exit.status, exit.diagnostics));
+}
+
+void Applications::RevokeContainers(Application& application, bool only_unstarted,
+                                    const std::string& cause) {
+  const bool master_failed = application.attempt().state == AttemptState::kFailed;
+  std::vector<Container*> doomed;
+  for (Container& container : application.live->tenant.containers) {
+    // One that was handed out may be running, though its node has not said so yet.
+    if (!only_unstarted || container.state == ContainerState::kAllocated ||
+        (container.is_master && master_failed)) {
+      doomed.push_back(&container);
+    }
+  }
+  for (Container* container : doomed) ledger_.Revoke(*container, kExitAborted, cause);
+}
+
+void Applications::Adopt(Container container, const ResourceSpec& size) {
+  Application* application = FindLive(container.id.application());
+  if (application == nullptr || application->ended() || container.id.epoch() >= incarnation_.epoch)
+    return;
+  container.is_master = std::ranges::any_of(application->attempts, [&](const Attempt& attempt) {
+    return attempt.master == container.id;
+  });
+  const bool inherited = container.id.attempt != application->attempt_id();
+  if (inherited && (container.is_master || !application->submission.keep_containers)) return;
+  container.tenant = &application->live->tenant;
+  application->live->nodes.Add(*container.node);
+  if (inherited) application->live->session.inherited.push_back(container.id);
+  scheduler_.Adopt(std::move(container), size);
+}
+
+void Applications::SeeOnNode(const ApplicationId& id, const Node& node) {
+  if (Application* application = FindLive(id)) {
+    application->live->nodes.Add(node);
+  } else {
+    nodes_.OrderFinish(node, id);
+  }
+}
+
+void Applications::CheckAwaitedMasters(const Node& node) {
+  while (auto entry = awaited_masters_.extract(node.id)) {
+    const ContainerId& master = entry.mapped();
+    Application* application = FindLive(master.attempt);
+    if (application == nullptr || scheduler_.Find(master) != nullptr) continue;
+    LoseMaster(*application, false,
+               fmt::format("its node, {}, does not have {}", node.address, master));
+  }
+}
+
+}  // namespace heddle::rm

@@ -1,0 +1,142 @@
+#include "rm/apps/masters.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace heddle::rm {
+namespace {
+
+constexpr size_t kMaxHostText = 256;
+
+Failure NotRegistered(const AttemptId& id) {
+  return Fail(Code::kMasterNotRegistered, "the master of {} has to register first", id);
+}
+
+}  // namespace
+
+Result<Application*> Masters::FindRunning(const AttemptId& id) const {
+  Application* application = applications_.FindLive(id);
+  if (application == nullptr || application->attempt().state == AttemptState::kScheduled) {
+    return Fail(Code::kAttemptNotFound, "{} is over, or does not exist", id);
+  }
+  return application;
+}
+
+Grant Masters::Hand(Application& application, Container& container) {
+  MasterSession& session = application.live->session;
+  if (std::exchange(session.node_key_id, keys_.node.signing_id) != keys_.node.signing_id) {
+    session.has_node_token = {};
+  }
+  Grant grant = applications_.Hand(application, container);
+  grant.with_node_token = session.has_node_token.Add(*container.node);
+  return grant;
+}
+
+Result<std::vector<Grant>> Masters::Register(const AttemptId& id, const MasterAddress& address) {
+  HEDDLE_ASSIGN(Application * application, FindRunning(id));
+  MasterSession& session = application->live->session;
+  // Until the first allocate, this may be a repeat whose reply was lost.
+  if (session.has_allocated || application->ended()) {
+    return Fail(Code::kInvalidMasterRequest, "Application Master is already registered : {}",
+                id.application);
+  }
+  session.registered = true;
+  session.last_node_change = nodes_.last_change();
+  session.has_node_token = {};
+  session.inherited.clear();
+  application->live->liveness.Feed();
+  Attempt& attempt = application->attempt();
+  attempt.host = Shorten(address.host, kMaxHostText);
+  attempt.port = address.port;
+  attempt.tracking_url = Shorten(address.tracking_url, Applications::kMaxAttemptText);
+  applications_.MasterRegistered(*application);
+
+  std::vector<Grant> inherited;
+  for (Container& container : application->live->tenant.containers) {
+    if (container.id.attempt != id && container.state != ContainerState::kStopping) {
+      inherited.push_back(Hand(*application, container));
+    }
+  }
+  return inherited;
+}
+
+Result<const Application*> Masters::Allocate(const AttemptId& id, const AllocateCall& call) {
+  HEDDLE_ASSIGN(Application * application, FindRunning(id));
+  MasterSession& session = application->live->session;
+  if (!session.registered) return NotRegistered(id);
+  if (!application->ended()) application->live->liveness.Feed();
+  const int32_t expected = session.last_reply.response_id;
+  if (session.has_allocated && NextResponseId(call.response_id) == expected) return application;
+  if (call.response_id != expected) {
+    return Fail(Code::kInvalidMasterRequest,
+                "Invalid responseId in AllocateRequest from {}: expected {}, but got {}", id,
+                expected, call.response_id);
+  }
+  if (!application->ended()) HEDDLE_TRY(Apply(*application, call));
+  scheduler_.Run();
+  ComposeReply(*application, call);
+  return application;
+}
+
+Result<> Masters::Apply(Application& application, const AllocateCall& call) {
+  for (const ContainerId& id : call.release) {
+    if (id.application() != application.id() || id == application.attempt().master) {
+      return Invalid("{} is not one of the containers that this master can release", id);
+    }
+  }
+  Tenant& tenant = application.live->tenant;
+  HEDDLE_TRY(scheduler_.UpdateBlacklist(tenant, call.blacklist_add, call.blacklist_remove));
+  HEDDLE_TRY(scheduler_.SetAsks(tenant, call.asks));
+  for (const ContainerId& id : call.release) {
+    if (Container* container = scheduler_.Find(id)) {
+      ledger_.Revoke(*container, kExitAborted, "Container released by application");
+    }
+  }
+  application.live->session.progress = call.progress > 0 ? std::min(call.progress, 1.0F) : 0;
+  if (!call.tracking_url.empty()) {
+    application.attempt().tracking_url = Shorten(call.tracking_url, Applications::kMaxAttemptText);
+  }
+  return {};
+}
+
+void Masters::ComposeReply(Application& application, const AllocateCall& call) {
+  MasterSession& session = application.live->session;
+  session.has_allocated = true;
+  for (const auto& [node, id] : session.receipts_sent) nodes_.OrderForget(*node, id);
+  session.receipts_sent.clear();
+  session.receipts_sent.swap(session.receipts);
+
+  AllocateReply& reply = session.last_reply;
+  reply.response_id = NextResponseId(call.response_id);
+  reply.completed.clear();
+  reply.completed.swap(session.completed);
+  const auto hand_over = [&](std::vector<ContainerId>& ids, std::vector<Grant>& grants) {
+    grants.clear();
+    for (const ContainerId& id : ids) {
+      if (Container* container = scheduler_.Find(id))
+        grants.push_back(Hand(application, *container));
+    }
+    ids.clear();
+  };
+  hand_over(session.granted, reply.granted);
+  hand_over(session.inherited, reply.inherited);
+
+  reply.updated_nodes.clear();
+  nodes_.ChangedSince(std::exchange(session.last_node_change, nodes_.last_change()),
+                      reply.updated_nodes);
+  reply.with_master_token = session.master_key_id.value_or(call.key_id) != keys_.master.signing_id;
+  session.master_key_id = keys_.master.signing_id;
+}
+
+Result<> Masters::Finish(const AttemptId& id, const Verdict& verdict) {
+  const Result<const Application*> known = applications_.Find(id.application);
+  if (known && (*known)->ended() && (*known)->attempt_id() == id)
+    return {};  // A repeat, or too late.
+  HEDDLE_ASSIGN(Application * application, FindRunning(id));
+  if (!application->live->session.registered) return NotRegistered(id);
+  applications_.MasterFinished(*application, verdict);
+  return {};
+}
+
+}  // namespace heddle::rm

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/result.h"
+#include "rm/apps/applications.h"
+#include "rm/keys.h"
+
+namespace heddle::rm {
+
+struct MasterAddress {
+  std::string host = {};
+  int32_t port = -1;
+  std::string tracking_url = {};
+};
+
+struct AllocateCall {
+  int32_t response_id = 0;
+  std::vector<AskRow> asks = {};
+  std::vector<ContainerId> release = {};
+  std::vector<std::string> blacklist_add = {};
+  std::vector<std::string> blacklist_remove = {};
+  float progress = 0;
+  std::string tracking_url = {};
+  int32_t key_id = 0;  // Of the token that the master holds.
+};
+
+// Handles the calls of application masters.
+class Masters {
+ public:
+  Masters(const Keys& keys, Scheduler& scheduler, NodeTable& nodes, Ledger& ledger,
+          Applications& applications)
+      : keys_(keys),
+        scheduler_(scheduler),
+        nodes_(nodes),
+        ledger_(ledger),
+        applications_(applications) {}
+
+  // Gives the containers that the attempt inherits.
+  Result<std::vector<Grant>> Register(const AttemptId& id, const MasterAddress& address);
+
+  // Gives the application, whose session's `last_reply` is the answer. A repeated call gets the
+  // same answer and changes nothing.
+  Result<const Application*> Allocate(const AttemptId& id, const AllocateCall& call);
+
+  Result<> Finish(const AttemptId& id, const Verdict& verdict);
+
+ private:
+  Result<Application*> FindRunning(const AttemptId& id) const;
+  Result<> Apply(Application& application, const AllocateCall& call);
+  void ComposeReply(Application& application, const AllocateCall& call);
+  Grant Hand(Application& application, Container& container);
+
+  const Keys& keys_;
+  Scheduler& scheduler_;
+  NodeTable& nodes_;
+  Ledger& ledger_;
+  Applications& applications_;
+};
+
+}  // namespace heddle::rm

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "common/ids.h"
+#include "rm/apps/application.h"
+#include "rm/keys.h"
+
+namespace heddle::rm {
+
+// All that the core asks of the world. None of these may call back into it.
+class Effects {
+ public:
+  virtual ~Effects() = default;
+
+  virtual std::string RandomBytes(size_t count) = 0;
+
+  virtual void Store(const ApplicationRecord& record) = 0;
+  virtual void Erase(const ApplicationId& id) = 0;
+  virtual void Store(const Keys& keys) = 0;
+
+  // Starts the master once all that was stored is durable, and tells Applications how that went.
+  virtual void LaunchMaster(const ApplicationRecord& record, const Grant& grant) = 0;
+
+  // For whoever is waiting.
+  virtual void MasterHasNews(const ApplicationId& id) = 0;
+  virtual void NodeHasOrders(const NodeId& id) = 0;
+  virtual void ApplicationEnded(const ApplicationRecord& record) = 0;
+
+  virtual void Log(const std::string& line) = 0;
+};
+
+}  // namespace heddle::rm

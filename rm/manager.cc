@@ -1,0 +1,41 @@
+#include "rm/manager.h"
+
+#include <algorithm>
+
+namespace heddle::rm {
+
+Manager::Manager(Settings settings, Recovered recovered, Time now, Effects& effects)
+    : settings_(std::move(settings)),
+      incarnation_(recovered.incarnation),
+      timeline_(now),
+      keys_(std::move(recovered.keys)),
+      scheduler_(settings_.scheduler, timeline_,
+                 [this](Container& container) { applications_.Granted(container); }),
+      nodes_(effects),
+      ledger_(settings_.claim_expiry, timeline_, scheduler_, nodes_,
+              [this](Ending ending) { applications_.Ended(std::move(ending)); }),
+      applications_(settings_, incarnation_, timeline_, effects, scheduler_, nodes_, ledger_),
+      masters_(keys_, scheduler_, nodes_, ledger_, applications_),
+      tracker_(settings_, timeline_, effects, scheduler_, nodes_, ledger_, applications_) {
+  const auto rotate = [&](KeyRing& ring, const KeyRotation::Schedule& schedule) {
+    rotations_.emplace_back(
+        ring, schedule, timeline_, [&effects](size_t count) { return effects.RandomBytes(count); },
+        [this, &effects] { effects.Store(keys_); });
+  };
+  // A live node reports within its expiry, and a live master within its own.
+  const auto notice = [&](Duration life) {
+    return std::min(settings_.node_expiry * 3 / 2, life / 2);
+  };
+  rotate(keys_.master, {settings_.master_key_life, 0ms, 2 * settings_.master_expiry});
+  rotate(keys_.node, {settings_.node_key_life, notice(settings_.node_key_life), 0ms});
+  rotate(keys_.container,
+         {settings_.container_key_life, notice(settings_.container_key_life), 0ms});
+  effects.Store(keys_);
+  applications_.Recover(std::move(recovered.applications));
+}
+
+void Manager::AdvanceTo(Time time) {
+  while (timeline_.Step(time)) Settle();
+}
+
+}  // namespace heddle::rm

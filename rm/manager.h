@@ -1,0 +1,61 @@
+#pragma once
+
+#include <list>
+#include <vector>
+
+#include "common/timeline.h"
+#include "rm/apps/applications.h"
+#include "rm/apps/ledger.h"
+#include "rm/apps/masters.h"
+#include "rm/effects.h"
+#include "rm/keys.h"
+#include "rm/nodes/node_table.h"
+#include "rm/nodes/node_tracker.h"
+#include "rm/scheduler/scheduler.h"
+#include "rm/settings.h"
+
+namespace heddle::rm {
+
+// What the store held at the start.
+struct Recovered {
+  Incarnation incarnation;
+  Keys keys;
+  std::vector<ApplicationRecord> applications;
+};
+
+// The resource manager's deterministic core: events go in through its parts, and effects come out.
+// Call AdvanceTo before each event and Settle after it.
+class Manager {
+ public:
+  Manager(Settings settings, Recovered recovered, Time now, Effects& effects);
+
+  void AdvanceTo(Time time);
+  void Settle() { scheduler_.Run(); }
+
+  NodeTracker& tracker() { return tracker_; }
+  Masters& masters() { return masters_; }
+  Applications& applications() { return applications_; }
+
+  const Settings& settings() const { return settings_; }
+  const Incarnation& incarnation() const { return incarnation_; }
+  const Timeline& timeline() const { return timeline_; }
+  const Keys& keys() const { return keys_; }
+  const Scheduler& scheduler() const { return scheduler_; }
+  const NodeTable& nodes() const { return nodes_; }
+  const Applications& applications() const { return applications_; }
+
+ private:
+  Settings settings_;
+  Incarnation incarnation_;
+  Timeline timeline_;
+  Keys keys_;
+  std::list<KeyRotation> rotations_;
+  Scheduler scheduler_;
+  NodeTable nodes_;
+  Ledger ledger_;
+  Applications applications_;
+  Masters masters_;
+  NodeTracker tracker_;
+};
+
+}  // namespace heddle::rm

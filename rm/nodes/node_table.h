@@ -1,0 +1,109 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/ids.h"
+#include "common/lifecycle.h"
+#include "common/timeline.h"
+#include "rm/effects.h"
+#include "rm/scheduler/node.h"
+
+namespace heddle::rm {
+
+// Numbered as on the wire.
+enum class NodeState : uint8_t { kNew = 1, kRunning = 2, kUnhealthy = 3, kLost = 5, kShutDown = 8 };
+enum class NodeEvent : uint8_t { kReportedHealthy, kReportedUnhealthy, kFellSilent, kLeft };
+
+inline constexpr auto kNodeTransitions = [] {
+  using enum NodeState;
+  using enum NodeEvent;
+  // clang-format off
+  return std::to_array<Transition<NodeState, NodeEvent>>({
+      {kNew,       kReportedHealthy,   kRunning},
+      {kNew,       kReportedUnhealthy, kUnhealthy},
+      {kRunning,   kReportedUnhealthy, kUnhealthy},
+      {kRunning,   kFellSilent,        kLost},
+      {kRunning,   kLeft,              kShutDown},
+      {kUnhealthy, kReportedHealthy,   kRunning},
+      {kUnhealthy, kFellSilent,        kLost},
+      {kUnhealthy, kLeft,              kShutDown},
+      {kLost,      kReportedHealthy,   kRunning},
+      {kLost,      kReportedUnhealthy, kUnhealthy},
+      {kShutDown,  kReportedHealthy,   kRunning},
+      {kShutDown,  kReportedUnhealthy, kUnhealthy},
+  });
+  // clang-format on
+}();
+static_assert(HasNoDuplicatePairs(kNodeTransitions));
+
+struct NodeOrders {
+  std::vector<ContainerId> kill;
+  std::vector<ApplicationId> finished_applications;
+  std::vector<ContainerId> forget;
+
+  bool urgent() const { return !kill.empty() || !finished_applications.empty(); }
+  void Clear() {
+    kill.clear();
+    finished_applications.clear();
+    forget.clear();
+  }
+};
+
+struct TrackedNode {
+  TrackedNode(Node& scheduled, Timeline& timeline) : node(scheduled), liveness(timeline) {}
+
+  bool present() const { return state == NodeState::kRunning || state == NodeState::kUnhealthy; }
+
+  Node& node;
+  NodeState state = NodeState::kNew;
+  std::string health_report;
+  int64_t health_time_ms = 0;
+  Watchdog liveness;
+  int32_t response_id = 0;
+  NodeOrders pending;
+  NodeOrders last_sent;  // In case that reply was lost.
+  uint64_t change = 0;   // Its entry in the table's changes.
+};
+
+// Every node that has registered since the start, with the orders that wait for its next heartbeat.
+class NodeTable {
+ public:
+  static constexpr size_t kMaxNodes = size_t{1} << 18;
+
+  explicit NodeTable(Effects& effects) : effects_(effects) {}
+
+  TrackedNode& Add(Node& node, Timeline& timeline);
+  TrackedNode* Find(const NodeId& id) const;
+  TrackedNode& operator[](size_t number) { return nodes_[number]; }
+  const TrackedNode& operator[](size_t number) const { return nodes_[number]; }
+  const std::deque<TrackedNode>& all() const { return nodes_; }
+
+  void OrderKill(const Node& node, const ContainerId& id);
+  void OrderFinish(const Node& node, const ApplicationId& id);
+  void OrderForget(const Node& node, const ContainerId& id);
+
+  // Masters hear of each node that becomes unusable, or usable again.
+  void NoteChange(TrackedNode& tracked);
+  uint64_t last_change() const { return last_change_; }
+  void ChangedSince(uint64_t change, std::vector<const TrackedNode*>& into) const;
+
+ private:
+  struct HashId {
+    size_t operator()(const NodeId& id) const {
+      return std::hash<std::string>()(id.host) + id.port;
+    }
+  };
+
+  Effects& effects_;
+  std::deque<TrackedNode> nodes_;  // By number.
+  boost::unordered_flat_map<NodeId, TrackedNode*, HashId> by_id_;
+  std::map<uint64_t, const TrackedNode*> changes_;
+  uint64_t last_change_ = 0;
+};
+
+}  // namespace heddle::rm

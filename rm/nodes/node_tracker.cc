@@ -1,0 +1,200 @@
+#include "rm/nodes/node_tracker.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace heddle::rm {
+namespace {
+
+constexpr size_t kMaxHealthReport = 4096;
+
+bool WithinBounds(const Resource& resource) {
+  for (size_t type = 0; type < resource.size(); ++type) {
+    if (resource[type] < 0 || resource[type] > kMaxAmount) return false;
+  }
+  return true;
+}
+
+template <typename T>
+void AppendAll(std::vector<T>& to, const std::vector<T>& from) {
+  to.insert(to.end(), from.begin(), from.end());
+}
+
+}  // namespace
+
+Result<> NodeTracker::Check(const NodeRegistration& registration) const {
+  const auto is_port = [](int32_t port) { return port >= 0 && port <= UINT16_MAX; };
+  if (!IsHostName(registration.id.host) || !is_port(registration.id.port) ||
+      !is_port(registration.http_port)) {
+    return Invalid("that is not a host name and a port");
+  }
+  Resource held;
+  for (const HeldContainer& container : registration.containers) {
+    if (container.exit) continue;
+    if (!WithinBounds(container.size.amounts) || !WithinBounds(held += container.size.amounts)) {
+      return Invalid("the sizes of its containers are impossible");
+    }
+  }
+  if (!WithinBounds(registration.capacity)) {
+    return Invalid("each of a node's amounts must be from 0 to {}", kMaxAmount);
+  }
+  const Resource& minimum = settings_.scheduler.resources.sizing.minimum;
+  if (!Resource{minimum.memory(), minimum.vcores()}.FitsIn(registration.capacity)) {
+    return Invalid("its capacity {} is below the minimum allocation {}",
+                   settings_.types().Format(registration.capacity),
+                   settings_.types().Format(minimum));
+  }
+  if (nodes_.all().size() == NodeTable::kMaxNodes && nodes_.Find(registration.id) == nullptr) {
+    return Invalid("{} nodes have registered since the start, which is the limit",
+                   NodeTable::kMaxNodes);
+  }
+  return {};
+}
+
+Result<> NodeTracker::Register(const NodeRegistration& registration) {
+  HEDDLE_TRY(Check(registration));
+  TrackedNode* tracked = nodes_.Find(registration.id);
+  const bool first_contact = tracked == nullptr;
+  if (first_contact) {
+    const auto rack = settings_.racks.find(Lower(registration.id.host));
+    tracked = &nodes_.Add(scheduler_.AddNode(registration.id, rack == settings_.racks.end()
+                                                                  ? std::string(kDefaultRack)
+                                                                  : rack->second),
+                          timeline_);
+  }
+  Node& node = tracked->node;
+  node.http_address = ToString(Address{registration.id.host, registration.http_port});
+  tracked->response_id = 0;
+  tracked->last_sent.Clear();
+  tracked->liveness.Start(settings_.node_expiry,
+                          [this, tracked] { Remove(*tracked, NodeEvent::kFellSilent); });
+  scheduler_.UpdateNode(node, registration.capacity, node.usable);
+  SetHealth(*tracked, registration.health);
+
+  ++beat_;
+  for (const HeldContainer& held : registration.containers) TakeStock(node, held, first_contact);
+  DropUnseen(node);
+  for (const ApplicationId& id : registration.applications) applications_.SeeOnNode(id, node);
+  applications_.CheckAwaitedMasters(node);
+  return {};
+}
+
+// Only a node's first registration can bring news of containers from before the manager's start.
+// By a later one their masters have been told that they are gone.
+void NodeTracker::TakeStock(Node& node, const HeldContainer& held, bool first_contact) {
+  if (first_contact && scheduler_.Find(held.id) == nullptr) {
+    applications_.Adopt({.id = held.id,
+                         .node = &node,
+                         .size = nullptr,
+                         .request_id = held.request_id,
+                         .priority = held.priority,
+                         .state = ContainerState::kRunning,
+                         .created = held.created},
+                        held.exit ? ResourceSpec() : held.size);
+  }
+  if (held.exit) {
+    SeeEnded(node, *held.exit);
+  } else {
+    SeeRunning(node, held.id);
+  }
+}
+
+const TrackedNode* NodeTracker::Heartbeat(const NodeBeat& beat) {
+  TrackedNode* tracked = nodes_.Find(beat.id);
+  if (tracked == nullptr || !tracked->present()) return nullptr;
+  if (NextResponseId(beat.response_id) == tracked->response_id) {
+    // Our last reply was lost, so its orders go out again.
+    AppendAll(tracked->pending.kill, tracked->last_sent.kill);
+    AppendAll(tracked->pending.finished_applications, tracked->last_sent.finished_applications);
+    AppendAll(tracked->pending.forget, tracked->last_sent.forget);
+  } else if (beat.response_id != tracked->response_id) {
+    return nullptr;
+  }
+  const bool repeated = beat.response_id != tracked->response_id;
+  tracked->liveness.Feed();
+  SetHealth(*tracked, beat.health);
+
+  ++beat_;
+  for (const ContainerId& id : beat.running) SeeRunning(tracked->node, id);
+  for (const ContainerExit& exit : beat.ended) SeeEnded(tracked->node, exit);
+  // A repeat may be older than the original, on a connection that the node has given up.
+  if (!repeated) DropUnseen(tracked->node);
+
+  tracked->response_id = NextResponseId(beat.response_id);
+  std::swap(tracked->last_sent, tracked->pending);
+  tracked->pending.Clear();
+  return tracked;
+}
+
+void NodeTracker::SetHealth(TrackedNode& tracked, const NodeHealth& health) {
+  tracked.health_time_ms = health.time_ms;
+  if (tracked.health_report != health.report)
+    tracked.health_report = Shorten(health.report, kMaxHealthReport);
+  const bool known = tracked.state != NodeState::kNew;
+  const NodeEvent event =
+      health.healthy ? NodeEvent::kReportedHealthy : NodeEvent::kReportedUnhealthy;
+  if (!Advance(kNodeTransitions, tracked.state, event)) return;
+  // What runs on an unhealthy node may finish, but nothing new goes there.
+  scheduler_.UpdateNode(tracked.node, tracked.node.capacity, health.healthy);
+  if (known) nodes_.NoteChange(tracked);
+  effects_.Log(fmt::format("node {} is {}", tracked.node.address,
+                           health.healthy
+                               ? "running with " + settings_.types().Format(tracked.node.capacity)
+                               : "unhealthy: " + tracked.health_report));
+}
+
+void NodeTracker::SeeRunning(Node& node, const ContainerId& id) {
+  Container* container = scheduler_.Find(id);
+  if (container == nullptr || container->node != &node) {
+    nodes_.OrderKill(node, id);
+    applications_.SeeOnNode(id.application(), node);
+    return;
+  }
+  container->last_beat = beat_;
+  if (container->state != ContainerState::kRunning) ledger_.Started(*container);
+}
+
+void NodeTracker::SeeEnded(Node& node, const ContainerExit& exit) {
+  Container* container = scheduler_.Find(exit.id);
+  if (container != nullptr && container->node == &node) {
+    ledger_.Exited(*container, exit);
+  } else {
+    nodes_.OrderForget(node, exit.id);
+  }
+}
+
+void NodeTracker::DropUnseen(Node& node) {
+  std::vector<ContainerId> unseen;
+  for (const Container& container : node.containers) {
+    if (container.state >= ContainerState::kRunning && container.last_beat != beat_)
+      unseen.push_back(container.id);
+  }
+  for (const ContainerId& id : unseen) {
+    if (Container* container = scheduler_.Find(id)) {
+      ledger_.Exited(*container, {id, kExitAborted, "Container lost: its node no longer has it"});
+    }
+  }
+}
+
+void NodeTracker::Unregister(const NodeId& id) {
+  if (TrackedNode* tracked = nodes_.Find(id)) Remove(*tracked, NodeEvent::kLeft);
+}
+
+void NodeTracker::Remove(TrackedNode& tracked, NodeEvent why) {
+  if (!Advance(kNodeTransitions, tracked.state, why)) return;
+  Node& node = tracked.node;
+  effects_.Log(fmt::format("node {} {}", node.address,
+                           why == NodeEvent::kLeft ? "has shut down" : "is lost"));
+  tracked.liveness.Stop();
+  tracked.pending = {};
+  tracked.last_sent = {};
+  scheduler_.UpdateNode(node, node.capacity, false);
+  nodes_.NoteChange(tracked);
+  while (!node.containers.empty()) {
+    Container& container = node.containers.front();
+    ledger_.Exited(container, {container.id, kExitAborted, "Container released on a *lost* node"});
+  }
+}
+
+}  // namespace heddle::rm

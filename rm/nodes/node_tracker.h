@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/container_exit.h"
+#include "common/result.h"
+#include "rm/apps/applications.h"
+#include "rm/apps/ledger.h"
+#include "rm/nodes/node_table.h"
+#include "rm/scheduler/scheduler.h"
+#include "rm/settings.h"
+
+namespace heddle::rm {
+
+struct NodeHealth {
+  bool healthy = true;
+  std::string report = {};
+  int64_t time_ms = 0;
+};
+
+// A container that a node has when it registers.
+struct HeldContainer {
+  ContainerId id;
+  ResourceSpec size;
+  int32_t priority = 0;
+  int64_t request_id = -1;
+  Time created = {};
+  std::optional<ContainerExit> exit = {};
+};
+
+struct NodeRegistration {
+  NodeId id;
+  int32_t http_port = 0;
+  Resource capacity;
+  NodeHealth health = {};
+  std::vector<HeldContainer> containers = {};
+  std::vector<ApplicationId> applications = {};
+};
+
+struct NodeBeat {
+  NodeId id;
+  int32_t response_id = 0;
+  NodeHealth health = {};
+  std::vector<ContainerId> running = {};
+  std::vector<ContainerExit> ended = {};
+};
+
+// Handles what nodes say, and their silence.
+class NodeTracker {
+ public:
+  NodeTracker(const Settings& settings, Timeline& timeline, Effects& effects, Scheduler& scheduler,
+              NodeTable& nodes, Ledger& ledger, Applications& applications)
+      : settings_(settings),
+        timeline_(timeline),
+        effects_(effects),
+        scheduler_(scheduler),
+        nodes_(nodes),
+        ledger_(ledger),
+        applications_(applications) {}
+
+  Result<> Register(const NodeRegistration& registration);
+
+  // Gives the node, whose `last_sent` and `response_id` are the reply, or null if it has to
+  // register again.
+  const TrackedNode* Heartbeat(const NodeBeat& beat);
+
+  void Unregister(const NodeId& id);
+
+ private:
+  Result<> Check(const NodeRegistration& registration) const;
+  void SetHealth(TrackedNode& tracked, const NodeHealth& health);
+  void TakeStock(Node& node, const HeldContainer& held, bool first_contact);
+  void SeeRunning(Node& node, const ContainerId& id);
+  void SeeEnded(Node& node, const ContainerExit& exit);
+  void DropUnseen(Node& node);
+  void Remove(TrackedNode& tracked, NodeEvent why);
+
+  const Settings& settings_;
+  Timeline& timeline_;
+  Effects& effects_;
+  Scheduler& scheduler_;
+  NodeTable& nodes_;
+  Ledger& ledger_;
+  Applications& applications_;
+  uint64_t beat_ = 0;  // Counts the reports of all nodes.
+};
+
+}  // namespace heddle::rm

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/resources/resource.h"
+#include "common/timeline.h"
+#include "rm/scheduler/demand.h"
+
+namespace heddle::rm {
+
+struct Tenant;
+
+inline constexpr std::string_view kAnywhere = "*";
+
+struct AskKey {
+  bool for_master = false;
+  int32_t priority = 0;  // The lower is served first.
+  int64_t request_id = -1;
+  ResourceSpec resource;  // As asked, before rounding.
+  auto operator<=>(const AskKey&) const = default;
+};
+
+// One row of a master's request. Its count replaces the earlier one for the key and location.
+struct AskRow {
+  AskKey key;
+  std::string location = std::string(kAnywhere);  // A host, a /rack, or anywhere: the total.
+  int32_t count = 0;
+  bool relax_locality = true;  // False on a rack or anywhere: only the places within it will do.
+};
+
+// All the rows of one key.
+struct Ask {
+  struct Place {
+    int32_t count = 0;
+    bool relax_locality = true;
+  };
+  using Places = std::map<std::string, Place>;
+
+  Ask(Tenant& owner, Timeline& timeline) : tenant(owner), retry(timeline) {}
+
+  Tenant& tenant;
+  const AskKey* key = nullptr;
+  std::shared_ptr<const ResourceSpec> size;
+
+  int32_t count = 0;
+  bool relax_locality = true;
+  Places hosts;
+  Places racks;
+
+  Demand demand;                     // Attached while the count is above 0.
+  std::optional<Time> missed_since;  // When it first let room pass in order to stay local.
+  Alarm retry;
+};
+
+}  // namespace heddle::rm

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+#include <cstdint>
+#include <memory>
+
+#include "common/ids.h"
+#include "common/resources/resource.h"
+#include "common/time.h"
+
+namespace heddle::rm {
+
+struct Node;
+struct Tenant;
+
+enum class ContainerState : uint8_t {
+  kAllocated,  // Its master does not know of it yet.
+  kAcquired,
+  kRunning,
+  kStopping,  // Its master has been told that it ended, but its processes still hold the room.
+  kEnded,
+};
+
+// Room on a node that belongs to an application. The scheduler owns it.
+struct Container {
+  using Hook = boost::intrusive::list_member_hook<
+      boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+  ContainerId id;
+  Tenant* tenant = nullptr;
+  Node* node = nullptr;
+  std::shared_ptr<const ResourceSpec> size;
+  int64_t request_id = -1;
+  int32_t priority = 0;
+  bool is_master = false;
+  ContainerState state = ContainerState::kAllocated;
+  Time created = {};
+  Time claim_by = {};      // While it has not been started.
+  uint64_t last_beat = 0;  // The heartbeat that last listed it.
+
+  Hook on_node = {};
+  Hook of_tenant = {};
+  Hook unclaimed = {};
+
+  const Resource& amounts() const { return size->amounts; }
+};
+
+// Containers in the order of their arrival. One leaves its lists when it is destroyed.
+template <Container::Hook Container::* Member>
+using ContainerList =
+    boost::intrusive::list<Container,
+                           boost::intrusive::member_hook<Container, Container::Hook, Member>,
+                           boost::intrusive::constant_time_size<false>>;
+
+}  // namespace heddle::rm

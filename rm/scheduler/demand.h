@@ -1,0 +1,90 @@
+#pragma once
+
+// Who is next? Accounts form a tree: queues, then users, then applications. Each class of asks has
+// a shadow of that tree, holding only the accounts that want containers of the class, with siblings
+// in the order in which they are served. So the next ask of a class is found by taking the first
+// child at each level, however many applications wait for something else.
+
+#include <boost/intrusive/set.hpp>
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "common/resources/resource.h"
+
+namespace heddle::rm {
+
+struct Account;
+struct Ask;
+struct AskClass;
+
+// The lower is served first. No two siblings have the same sequence.
+struct Rank {
+  int64_t tier = 0;
+  double share = 0;
+  int64_t sequence = 0;
+  std::partial_ordering operator<=>(const Rank&) const = default;
+};
+
+using DemandHook =
+    boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+// One ask, or all that an account wants of one class. It stands in its parent's line while
+// something beneath it could be served.
+struct Demand : DemandHook {
+  struct ByRank {
+    bool operator()(const Demand& a, const Demand& b) const { return a.rank < b.rank; }
+  };
+  using Line = boost::intrusive::multiset<Demand, boost::intrusive::base_hook<DemandHook>,
+                                          boost::intrusive::compare<ByRank>,
+                                          boost::intrusive::constant_time_size<false>>;
+
+  Rank rank;
+  Demand* parent = nullptr;
+  AskClass* ask_class = nullptr;
+  Account* account = nullptr;  // Either this,
+  Ask* ask = nullptr;          // or this.
+  bool held = false;           // By a limit, or for want of a node that it may use.
+  int children = 0;            // In the line or not.
+  Line line;
+};
+
+struct Account {
+  Account* parent = nullptr;
+  Rank rank;
+  bool ranked_by_first = false;  // A user has no rank of its own, but that of its best application.
+
+  Resource used;
+  Resource used_by_masters;
+  int64_t containers = 0;
+  int64_t masters = 0;
+
+  std::vector<std::unique_ptr<Demand>> demands;
+  bool holds_demands = false;
+};
+
+// Asks that any node and any limit treat alike.
+struct AskClass {
+  Resource need;  // The size, less the types that do not count.
+  bool for_masters = false;
+  bool parked = false;     // No node had room, and none has gained enough since.
+  Demand* root = nullptr;  // Null once its last ask has gone.
+};
+
+// Puts an ask's demand beneath `account`, or takes it away.
+void Attach(Demand& leaf, Account& account, AskClass& ask_class);
+void Detach(Demand& leaf);
+
+// Takes a demand out of line, or lets it back in.
+void SetHeld(Demand& demand, bool held);
+
+// Lets back in all that the account's limits held, since they may have room now.
+void ReleaseHeld(Account& account);
+
+void SetRank(Account& account, const Rank& rank);
+
+// Whether the first ask beneath root `a` is served before the first beneath root `b`.
+bool GoesBefore(const Demand& a, const Demand& b);
+
+}  // namespace heddle::rm

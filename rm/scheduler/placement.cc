@@ -1,0 +1,88 @@
+#include "rm/scheduler/placement.h"
+
+#include <algorithm>
+
+#include "rm/scheduler/tenant.h"
+
+namespace heddle::rm {
+namespace {
+
+bool Blacklisted(const Ask& ask, const Node& node) {
+  const std::set<std::string>& names = ask.tenant.blacklist;
+  return !names.empty() && (names.contains(node.id.host) || names.contains(node.rack) ||
+                            names.contains(node.address));
+}
+
+// A rack's row can shut out the nodes of the rack that are not asked for by name.
+bool RackAllows(const Ask& ask, const Node& node) {
+  const auto rack = ask.racks.find(node.rack);
+  return rack == ask.racks.end() ? ask.relax_locality : rack->second.relax_locality;
+}
+
+// N nodes send N heartbeats an interval, and YARN never waits for more than one from each.
+Duration TimeFor(int64_t beats, const NodePool& pool, Duration heartbeat) {
+  const auto nodes = static_cast<int64_t>(pool.size());
+  return heartbeat * std::clamp<int64_t>(beats, 0, nodes) / nodes;
+}
+
+// Sets `worth_waiting` if one of the hosts could serve the ask once it has room.
+Node* FindOnHosts(const Ask& ask, const NodePool& pool, bool& worth_waiting) {
+  const Resource& need = ask.demand.ask_class->need;
+  for (const auto& [host, place] : ask.hosts) {
+    for (Node* node : pool.NodesOn(host)) {
+      if (!need.FitsIn(node->capacity) || Blacklisted(ask, *node)) continue;
+      if (need.FitsIn(node->room)) return node;
+      worth_waiting = true;
+    }
+  }
+  return nullptr;
+}
+
+void CountDown(Ask& ask, Ask::Places& places, const std::string& name) {
+  const auto place = places.find(name);
+  if (place == places.end() || --place->second.count > 0) return;
+  places.erase(place);
+  --ask.tenant.place_rows;
+}
+
+}  // namespace
+
+Placement Place(const Ask& ask, const NodePool& pool, const LocalityDelays& delays, Time now) {
+  bool wait_for_hosts = false;
+  if (Node* node = FindOnHosts(ask, pool, wait_for_hosts)) return {node, Placement::Level::kHost};
+
+  const Resource& need = ask.demand.ask_class->need;
+  const auto allowed = [&](const Node& node) {
+    return RackAllows(ask, node) && !Blacklisted(ask, node);
+  };
+  Time settles_at = ask.missed_since.value_or(now);
+  if (wait_for_hosts) settles_at += TimeFor(delays.node_beats, pool, delays.heartbeat);
+  if (now < settles_at) return {.retry_at = settles_at};
+
+  bool wait_for_racks = false;
+  for (const auto& [rack, place] : ask.racks) {
+    const NodeIndex* index = pool.FindRack(rack);
+    if (index == nullptr || !place.relax_locality) continue;
+    if (Node* node = index->Find(need, allowed)) return {node, Placement::Level::kRack};
+    wait_for_racks = true;
+  }
+  if (!ask.relax_locality) return {};
+  if (wait_for_racks) settles_at += TimeFor(delays.rack_beats, pool, delays.heartbeat);
+  if (now < settles_at) return {.retry_at = settles_at};
+  return {pool.index().Find(need, allowed), Placement::Level::kAnywhere};
+}
+
+bool MayUse(const Ask& ask, const Node& node) {
+  return (ask.hosts.contains(node.id.host) || RackAllows(ask, node)) && !Blacklisted(ask, node);
+}
+
+void CountGrant(Ask& ask, const Placement& placement) {
+  --ask.count;
+  if (placement.level == Placement::Level::kAnywhere) return;
+  CountDown(ask, ask.racks, placement.node->rack);
+  if (placement.level == Placement::Level::kRack) return;
+  CountDown(ask, ask.hosts, placement.node->id.host);
+  ask.missed_since.reset();
+}
+
+}  // namespace heddle::rm

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+
+#include "common/ids.h"
+#include "rm/scheduler/ask.h"
+#include "rm/scheduler/container.h"
+#include "rm/scheduler/demand.h"
+
+namespace heddle::rm {
+
+struct Queue;
+
+// Adds up resource times seconds.
+class UsageMeter {
+ public:
+  // To be called before `used` changes.
+  void Accrue(const Resource& used, Time now) {
+    const double seconds = std::chrono::duration<double>(now - std::exchange(since_, now)).count();
+    for (size_t type = 0; type < used.size(); ++type) {
+      totals_[type] += static_cast<double>(used[type]) * seconds;
+    }
+  }
+
+  Resource Read(const Resource& used, Time now) const {
+    UsageMeter current = *this;
+    current.Accrue(used, now);
+    Resource seconds;
+    for (size_t type = 0; type < totals_.size(); ++type) {
+      const double total = std::min(current.totals_[type], 0x1p62);
+      if (total >= 1) seconds.Set(type, static_cast<int64_t>(total));
+    }
+    return seconds;
+  }
+
+ private:
+  Time since_;
+  std::array<double, kMaxResourceTypes> totals_{};
+};
+
+// An application, as far as the scheduler cares.
+struct Tenant {
+  ApplicationId id;
+  std::string user;
+  Queue* queue = nullptr;
+  int32_t priority = 0;  // The higher is served first.
+  int64_t sequence = 0;  // Its place in the order of submission.
+  bool retired = false;  // It has ended, and stays only until its last container has.
+
+  ContainerId next_container;
+  Account account;
+  UsageMeter meter;
+  std::map<AskKey, Ask> asks;
+  size_t place_rows = 0;
+  std::set<std::string> blacklist;  // Hosts and racks.
+  ContainerList<&Container::of_tenant> containers;
+};
+
+}  // namespace heddle::rm

@@ -1,0 +1,163 @@
+// The calls with which clients change things, or ask about one application.
+
+#include "common/rpc/codec.h"
+#include "common/rpc/protocols.h"
+#include "common/security/credentials.h"
+#include "common/text.h"
+#include "rm/services/reports.h"
+#include "rm/services/requests.h"
+#include "rm/services/services.h"
+
+namespace heddle::rm {
+namespace {
+
+Result<> Submit(Manager& manager, const wire::SubmitRequest& request, const rpc::Caller& caller,
+                wire::Empty& /*response*/) {
+  const wire::Submission& message = request.submission();
+  const size_t limit = manager.settings().max_record_bytes - Applications::kRecordReserve;
+  if (message.ByteSizeLong() > limit) {
+    return Invalid(
+        "the submission has {} bytes, but at most {} can be stored (heddle.rm.max-record-bytes)",
+        message.ByteSizeLong(), limit);
+  }
+  HEDDLE_ASSIGN(
+      Submission submission,
+      ReadSubmission(message, caller.user, manager.settings().types(), Undeclared::kRefuse));
+  if (!submission.unmanaged) {
+    if (message.master().command().empty()) return Invalid("the master has no command");
+    HEDDLE_TRY(ParseCredentials(message.master().credentials()));
+    submission.master_context = message.master().SerializeAsString();
+  }
+  return manager.applications().Submit(std::move(submission));
+}
+
+Result<> Kill(Manager& manager, const wire::KillRequest& request, const rpc::Caller& caller,
+              wire::KillResponse& response) {
+  const ApplicationId id = FromWire(request.id());
+  std::string diagnostics = fmt::format("Application {} was killed by user {}", id, caller.user);
+  if (!Trim(request.diagnostics()).empty())
+    diagnostics += " with diagnostic message: " + request.diagnostics();
+  response.set_completed(true);
+  return manager.applications().Kill(id, diagnostics);
+}
+
+Result<> FailAttempt(Manager& manager, const wire::AttemptRequest& request,
+                     const rpc::Caller& caller, wire::Empty& /*response*/) {
+  return manager.applications().FailAttempt(FromWire(request.id()),
+                                            "Attempt failed by user " + caller.user);
+}
+
+Result<> SetPriority(Manager& manager, const wire::SetPriorityRequest& request,
+                     const rpc::Caller& /*caller*/, wire::SetPriorityResponse& response) {
+  HEDDLE_ASSIGN(const int32_t priority, manager.applications().SetPriority(
+                                            FromWire(request.id()), request.priority().value()));
+  response.mutable_priority()->set_value(priority);
+  return {};
+}
+
+Result<const Attempt*> FindAttempt(const Manager& manager, const AttemptId& id) {
+  HEDDLE_ASSIGN(const Application* application, manager.applications().Find(id.application));
+  for (const Attempt& attempt : application->attempts) {
+    if (attempt.number == id.number) return &attempt;
+  }
+  return Fail(Code::kAttemptNotFound, "ApplicationAttempt with id '{}' doesn't exist in RM", id);
+}
+
+Result<> GetAttempt(Manager& manager, const wire::AttemptRequest& request,
+                    const rpc::Caller& /*caller*/, wire::AttemptResponse& response) {
+  const AttemptId id = FromWire(request.id());
+  HEDDLE_ASSIGN(const Attempt* attempt, FindAttempt(manager, id));
+  WriteAttempt(id.application, *attempt, response.mutable_report());
+  return {};
+}
+
+Result<> GetAttempts(Manager& manager, const wire::ApplicationRequest& request,
+                     const rpc::Caller& /*caller*/, wire::AttemptsResponse& response) {
+  HEDDLE_ASSIGN(const Application* application,
+                manager.applications().Find(FromWire(request.id())));
+  for (const Attempt& attempt : application->attempts)
+    WriteAttempt(application->id(), attempt, response.add_reports());
+  return {};
+}
+
+Result<> GetContainer(Manager& manager, const wire::ContainerRequest& request,
+                      const rpc::Caller& /*caller*/, wire::ContainerResponse& response) {
+  const ContainerId id = FromWire(request.id());
+  HEDDLE_TRY(FindAttempt(manager, id.attempt));
+  const Container* container = manager.scheduler().Find(id);
+  if (container == nullptr)
+    return Fail(Code::kContainerNotFound, "Container with id '{}' doesn't exist in RM", id);
+  WriteContainer(*container, manager.settings().types(), response.mutable_report());
+  return {};
+}
+
+Result<> GetContainers(Manager& manager, const wire::AttemptRequest& request,
+                       const rpc::Caller& /*caller*/, wire::ContainersResponse& response) {
+  const AttemptId id = FromWire(request.id());
+  HEDDLE_TRY(FindAttempt(manager, id));
+  if (const Application* application = manager.applications().FindLive(id)) {
+    for (const Container& container : application->live->tenant.containers) {
+      if (container.state == ContainerState::kStopping) continue;
+      WriteContainer(container, manager.settings().types(), response.add_reports());
+    }
+  }
+  return {};
+}
+
+void ReportApplication(Host& host, const ApplicationId& id, const rpc::Responder& responder) {
+  const auto manager = host.Enter();
+  const Result<const Application*> found = manager->applications().Find(id);
+  if (!found) {
+    responder.Refuse(found.error());
+    return;
+  }
+  const Application& application = **found;
+  wire::ApplicationResponse response;
+  WriteApplication(*manager, application, response.mutable_report());
+  WriteLogServers(*manager, application, response.mutable_report());
+  if (application.submission.unmanaged && !application.ended() &&
+      application.submission.user == responder.caller().user) {
+    host.mint().MasterToken(application.attempt_id(),
+                            response.mutable_report()->mutable_master_token());
+  }
+  host.ReplyWhenSynced(responder, response);
+}
+
+}  // namespace
+
+void ServeClients(Host& host, rpc::Server& server) {
+  host.Answer(server, wire::kNewApplication,
+              [](Manager& manager, const auto&, const auto&,
+                 wire::NewApplicationResponse& response) -> Result<> {
+                ToWire(manager.applications().NewId(), response.mutable_id());
+                ToWire(manager.scheduler().Largest(), manager.settings().types(),
+                       response.mutable_maximum());
+                return {};
+              });
+  host.Answer(server, wire::kSubmit, &Submit);
+  host.Answer(server, wire::kKill, &Kill);
+  host.Answer(server, wire::kFailAttempt, &FailAttempt);
+  host.Answer(server, wire::kSetPriority, &SetPriority);
+  host.Answer(server, wire::kGetAttempt, &GetAttempt);
+  host.Answer(server, wire::kGetAttempts, &GetAttempts);
+  host.Answer(server, wire::kGetContainer, &GetContainer);
+  host.Answer(server, wire::kGetContainers, &GetContainers);
+  server.On(wire::kGetApplication,
+            [&host](const wire::ApplicationRequest& request, const rpc::Responder& responder) {
+              ReportApplication(host, FromWire(request.id()), responder);
+            });
+  server.On(wire::kAwaitEnd,
+            [&host](const wire::ApplicationRequest& request, const rpc::Responder& responder) {
+              const ApplicationId id = FromWire(request.id());
+              const Application* application = host.manager().applications().FindLive(id);
+              if (application == nullptr || application->ended()) {
+                ReportApplication(host, id, responder);
+              } else {
+                host.awaiting_end().Add(
+                    id, [&host, id, responder] { ReportApplication(host, id, responder); });
+              }
+            });
+  ServeListings(host, server);
+}
+
+}  // namespace heddle::rm

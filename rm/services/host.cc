@@ -1,0 +1,57 @@
+#include "rm/services/host.h"
+
+#include <glog/logging.h>
+
+#include "common/text.h"
+#include "rm/services/records.h"
+
+namespace heddle::rm {
+
+Host::Host(EventLoop& loop, state::Store& store, Settings settings, Recovered recovered)
+    : types_(settings.types()),
+      committer_(loop, store,
+                 [this, &loop](const Error& error) {
+                   failure_ = {error.code, "cannot write to the store: " + error.message};
+                   loop.Stop();
+                 }),
+      awaiting_news_(loop),
+      awaiting_end_(loop),
+      awaiting_orders_(loop),
+      manager_(std::move(settings), std::move(recovered), SteadyTime(), *this),
+      driver_(loop, manager_),
+      mint_(manager_),
+      launcher_(loop, mint_) {
+  Enter();
+}
+
+std::string Host::RandomBytes(size_t count) { return heddle::RandomBytes(count); }
+
+void Host::Store(const ApplicationRecord& record) {
+  committer_.Write(RecordKey(record.id()), Encode(record, types_));
+}
+
+void Host::Erase(const ApplicationId& id) { committer_.Write(RecordKey(id), std::nullopt); }
+
+void Host::Store(const Keys& keys) { committer_.Write(std::string(kKeysRecord), Encode(keys)); }
+
+void Host::LaunchMaster(const ApplicationRecord& record, const Grant& grant) {
+  committer_.AfterSync([this, attempt = record.attempt_id(), grant] {
+    const Application* application = manager_.applications().FindLive(attempt);
+    if (application == nullptr || application->ended()) return;
+    launcher_.Launch(*application, grant, [this, attempt](const Result<>& outcome) {
+      Enter()->applications().MasterStarted(attempt, outcome);
+    });
+  });
+}
+
+void Host::ApplicationEnded(const ApplicationRecord& record) {
+  const bool succeeded = record.final_status == FinalStatus::kSucceeded;
+  Log(fmt::format(
+      "{} of {} {}", record.id(), record.submission.user,
+      succeeded ? "succeeded" : "did not succeed: " + Shorten(record.diagnostics, 300)));
+  awaiting_end_.Wake(record.id());
+}
+
+void Host::Log(const std::string& line) { LOG(INFO) << Printable(line); }
+
+}  // namespace heddle::rm

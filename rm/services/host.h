@@ -1,0 +1,86 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/io/core_driver.h"
+#include "common/io/event_loop.h"
+#include "common/io/long_polls.h"
+#include "common/rpc/server.h"
+#include "rm/manager.h"
+#include "rm/services/master_launcher.h"
+#include "rm/services/token_mint.h"
+#include "state/committer.h"
+
+namespace heddle::rm {
+
+// Runs the core in the daemon: gives it the real clock, and carries out its effects.
+class Host final : public Effects {
+ public:
+  // If the store fails, the host stops the loop: carrying on would acknowledge what may be lost.
+  Host(EventLoop& loop, state::Store& store, Settings settings, Recovered recovered);
+
+  // The core, for one event.
+  CoreDriver<Manager>::Event Enter() { return driver_.Enter(); }
+  const Manager& manager() const { return manager_; }
+  const ResourceTypes& types() const { return types_; }
+  TokenMint& mint() { return mint_; }
+  const std::optional<Error>& failure() const { return failure_; }
+
+  // Replies once all that the reply may rest on is durable. A client that is told "accepted" stops
+  // retrying, so a crash before the sync would lose its application without anyone noticing.
+  template <typename Response>
+  void ReplyWhenSynced(const rpc::Responder& responder, const Response& response) {
+    if (committer_.synced()) {
+      responder.Reply(response);
+    } else {
+      committer_.AfterSync([responder, response] { responder.Reply(response); });
+    }
+  }
+
+  // As Server::Answer, with the core at hand and the reply held until the sync.
+  template <typename Request, typename Response>
+  void Answer(rpc::Server& server, const rpc::Method<Request, Response>& method,
+              std::type_identity_t<
+                  std::function<Result<>(Manager&, const Request&, const rpc::Caller&, Response&)>>
+                  handler) {
+    server.On(method, [this, handler = std::move(handler)](const Request& request,
+                                                           const rpc::Responder& responder) {
+      Response response;
+      if (const Result<> handled = handler(*Enter(), request, responder.caller(), response)) {
+        ReplyWhenSynced(responder, response);
+      } else {
+        responder.Refuse(handled.error());
+      }
+    });
+  }
+
+  LongPolls<ApplicationId>& awaiting_news() { return awaiting_news_; }
+  LongPolls<ApplicationId>& awaiting_end() { return awaiting_end_; }
+  LongPolls<NodeId>& awaiting_orders() { return awaiting_orders_; }
+
+ private:
+  std::string RandomBytes(size_t count) override;
+  void Store(const ApplicationRecord& record) override;
+  void Erase(const ApplicationId& id) override;
+  void Store(const Keys& keys) override;
+  void LaunchMaster(const ApplicationRecord& record, const Grant& grant) override;
+  void MasterHasNews(const ApplicationId& id) override { awaiting_news_.Wake(id); }
+  void NodeHasOrders(const NodeId& id) override { awaiting_orders_.Wake(id); }
+  void ApplicationEnded(const ApplicationRecord& record) override;
+  void Log(const std::string& line) override;
+
+  ResourceTypes types_;
+  std::optional<Error> failure_;
+  state::Committer committer_;
+  LongPolls<ApplicationId> awaiting_news_;
+  LongPolls<ApplicationId> awaiting_end_;
+  LongPolls<NodeId> awaiting_orders_;
+  Manager manager_;
+  CoreDriver<Manager> driver_;
+  TokenMint mint_;
+  MasterLauncher launcher_;
+};
+
+}  // namespace heddle::rm

@@ -1,0 +1,143 @@
+// The calls with which clients ask about the cluster as a whole.
+
+#include <algorithm>
+#include <ranges>
+
+#include "common/rpc/codec.h"
+#include "common/rpc/protocols.h"
+#include "common/text.h"
+#include "rm/services/reports.h"
+#include "rm/services/services.h"
+
+namespace heddle::rm {
+namespace {
+
+template <typename List, typename Test>
+bool EmptyOrAny(const List& list, const Test& test) {
+  return list.empty() || std::any_of(list.begin(), list.end(), test);
+}
+
+bool Matches(const ApplicationRecord& application, const wire::ApplicationsRequest& filter,
+             const std::string& caller) {
+  const Submission& submission = application.submission;
+  const auto within = [](Time time, int64_t from, bool bounded, int64_t to) {
+    return Millis(time) >= from && (!bounded || Millis(time) <= to);
+  };
+  const auto in_queue = [&](const std::string& name) {
+    return submission.queue == name || submission.queue.ends_with("." + name) ||
+           submission.queue.starts_with(name + ".");
+  };
+  return EmptyOrAny(
+             filter.types(),
+             [&](const std::string& type) { return Lower(type) == Lower(submission.type); }) &&
+         EmptyOrAny(filter.states(),
+                    [&](int state) { return state == static_cast<int>(application.state); }) &&
+         EmptyOrAny(filter.users(),
+                    [&](const std::string& user) { return user == submission.user; }) &&
+         EmptyOrAny(filter.tags(),
+                    [&](const std::string& tag) { return submission.tags.contains(tag); }) &&
+         EmptyOrAny(filter.queues(), in_queue) &&
+         within(application.submitted, filter.started_from(), filter.has_started_to(),
+                filter.started_to()) &&
+         within(application.finished, filter.finished_from(), filter.has_finished_to(),
+                filter.finished_to()) &&
+         (filter.scope() != wire::ApplicationsRequest::OWN || submission.user == caller) &&
+         (!filter.has_name() || filter.name() == submission.name);
+}
+
+Result<> GetApplications(Manager& manager, const wire::ApplicationsRequest& request,
+                         const rpc::Caller& caller, wire::ApplicationsResponse& response) {
+  for (const auto& [id, application] : manager.applications().all() | std::views::reverse) {
+    if (request.has_limit() && response.reports_size() >= request.limit()) break;
+    if (Matches(application, request, caller.user))
+      WriteApplication(manager, application, response.add_reports());
+  }
+  return {};
+}
+
+Result<> GetMetrics(Manager& manager, const wire::Empty& /*request*/, const rpc::Caller& /*caller*/,
+                    wire::ClusterMetricsResponse& response) {
+  std::map<NodeState, int32_t> counts;
+  for (const TrackedNode& tracked : manager.nodes().all()) ++counts[tracked.state];
+  wire::ClusterMetricsResponse::NodeCounts& nodes = *response.mutable_nodes();
+  nodes.set_total(counts[NodeState::kRunning] + counts[NodeState::kUnhealthy]);
+  nodes.set_active(counts[NodeState::kRunning]);
+  nodes.set_unhealthy(counts[NodeState::kUnhealthy]);
+  nodes.set_lost(counts[NodeState::kLost]);
+  nodes.set_shut_down(counts[NodeState::kShutDown]);
+  return {};
+}
+
+Result<> GetNodes(Manager& manager, const wire::NodesRequest& request,
+                  const rpc::Caller& /*caller*/, wire::NodesResponse& response) {
+  for (const TrackedNode& tracked : manager.nodes().all()) {
+    if (EmptyOrAny(request.states(),
+                   [&](int state) { return state == static_cast<int>(tracked.state); })) {
+      WriteNode(tracked, manager.settings().types(), response.add_reports());
+    }
+  }
+  return {};
+}
+
+Result<> GetQueue(Manager& manager, const wire::QueueRequest& request,
+                  const rpc::Caller& /*caller*/, wire::QueueResponse& response) {
+  // For a queue that does not exist, Hadoop's clients expect a reply without a report.
+  if (const Result<const Queue*> queue = manager.scheduler().queues().Find(request.name())) {
+    WriteQueue(manager, **queue, request, response.mutable_report());
+  }
+  return {};
+}
+
+void WriteRights(const Queue& queue, wire::QueueRightsResponse& response) {
+  wire::QueueRightsResponse::Rights& rights = *response.add_queues();
+  rights.set_queue(queue.path);
+  rights.add_rights(wire::QueueRightsResponse::SUBMIT);
+  rights.add_rights(wire::QueueRightsResponse::ADMINISTER);
+  for (const Queue* child : queue.children) WriteRights(*child, response);
+}
+
+Result<const ResourceSettings*> WithProfiles(const Manager& manager) {
+  const ResourceSettings& resources = manager.settings().scheduler.resources;
+  if (!resources.profiles.empty()) return &resources;
+  return Fail(Code::kNotEnabled,
+              "Resource profile is not enabled (yarn.resourcemanager.resource-profiles.enabled)");
+}
+
+Result<> GetProfiles(Manager& manager, const wire::Empty& /*request*/,
+                     const rpc::Caller& /*caller*/, wire::ProfilesResponse& response) {
+  HEDDLE_ASSIGN(const ResourceSettings* resources, WithProfiles(manager));
+  WriteProfiles(*resources, response.mutable_profiles());
+  return {};
+}
+
+Result<> GetProfile(Manager& manager, const wire::ProfileRequest& request,
+                    const rpc::Caller& /*caller*/, wire::ProfileResponse& response) {
+  HEDDLE_ASSIGN(const ResourceSettings* resources, WithProfiles(manager));
+  HEDDLE_ASSIGN(const Resource profile, ApplyProfile(resources->profiles, request.name(), {}));
+  ToWire(profile, resources->types, response.mutable_resource());
+  return {};
+}
+
+}  // namespace
+
+void ServeListings(Host& host, rpc::Server& server) {
+  host.Answer(server, wire::kGetApplications, &GetApplications);
+  host.Answer(server, wire::kGetMetrics, &GetMetrics);
+  host.Answer(server, wire::kGetNodes, &GetNodes);
+  host.Answer(server, wire::kGetQueue, &GetQueue);
+  host.Answer(server, wire::kGetProfiles, &GetProfiles);
+  host.Answer(server, wire::kGetProfile, &GetProfile);
+  host.Answer(server, wire::kGetQueueRights,
+              [](Manager& manager, const auto&, const auto&, auto& response) -> Result<> {
+                WriteRights(manager.scheduler().queues().root(), response);
+                return {};
+              });
+  host.Answer(server, wire::kGetResourceTypes,
+              [](Manager& manager, const auto&, const auto&,
+                 wire::ResourceTypesResponse& response) -> Result<> {
+                ToWire(manager.settings().types(), response.mutable_types());
+                return {};
+              });
+}
+
+}  // namespace heddle::rm

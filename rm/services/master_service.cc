@@ -1,0 +1,155 @@
+#include "common/rpc/codec.h"
+#include "common/rpc/protocols.h"
+#include "proto/wire/master.pb.h"
+#include "rm/services/reports.h"
+#include "rm/services/requests.h"
+#include "rm/services/services.h"
+
+namespace heddle::rm {
+namespace {
+
+using google::protobuf::RepeatedPtrField;
+
+void WriteGrants(TokenMint& mint, const ApplicationRecord& application,
+                 const std::vector<Grant>& grants, RepeatedPtrField<wire::Container>* containers,
+                 RepeatedPtrField<wire::NodeToken>* tokens) {
+  for (const Grant& grant : grants) {
+    mint.Describe(application, grant, containers->Add());
+    if (!grant.with_node_token) continue;
+    wire::NodeToken& token = *tokens->Add();
+    ToWire(grant.node->id, token.mutable_node());
+    mint.NodeToken(application, *grant.node, token.mutable_token());
+  }
+}
+
+Result<> RegisterMaster(Manager& manager, TokenMint& mint, const AttemptId& id,
+                        const wire::RegisterMasterRequest& request,
+                        wire::RegisterMasterResponse& response) {
+  HEDDLE_ASSIGN(
+      const std::vector<Grant> inherited,
+      manager.masters().Register(id, {request.host(), request.port(), request.tracking_url()}));
+  const Application& application = *manager.applications().FindLive(id);
+  const ResourceSettings& resources = manager.settings().scheduler.resources;
+  ToWire(manager.scheduler().Largest(), resources.types, response.mutable_maximum());
+  response.set_queue(application.submission.queue);
+  WriteGrants(mint, application, inherited, response.mutable_inherited(),
+              response.mutable_node_tokens());
+  response.add_counted(wire::RegisterMasterResponse::MEMORY);
+  if (!resources.sizing.memory_only) response.add_counted(wire::RegisterMasterResponse::CPU);
+  ToWire(resources.types, response.mutable_types());
+  if (!resources.profiles.empty()) WriteProfiles(resources, response.mutable_profiles());
+  return {};
+}
+
+// Keeps its messages from one call to the next, which spares their allocation.
+class AllocateHandler {
+ public:
+  explicit AllocateHandler(Host& host) : host_(host) {}
+
+  void operator()(const wire::AllocateRequest& request, const rpc::Responder& responder) {
+    if (const Result<> handled = Handle(request, responder.caller()); !handled) {
+      responder.Refuse(handled.error());
+    } else if (response_.has_master_token()) {
+      host_.ReplyWhenSynced(responder, response_);  // Its key must not be lost in a crash.
+    } else {
+      responder.Reply(response_);
+    }
+    if (response_.granted_size() + response_.completed_size() > kLargeReply)
+      wire::AllocateResponse().Swap(&response_);
+  }
+
+ private:
+  static constexpr int kLargeReply = 2000;
+
+  Result<> Handle(const wire::AllocateRequest& request, const rpc::Caller& caller) {
+    HEDDLE_TRY(Read(request));
+    call_.key_id = caller.key_id;
+    const auto manager = host_.Enter();
+    HEDDLE_ASSIGN(const Application* application,
+                  manager->masters().Allocate(caller.attempt, call_));
+    Write(*manager, *application);
+    return {};
+  }
+
+  Result<> Read(const wire::AllocateRequest& request) {
+    if (!request.resizes().empty() || !request.scheduling_requests().empty()) {
+      return Fail(Code::kInvalidResourceRequest,
+                  "Heddle supports neither container updates nor scheduling requests");
+    }
+    call_.response_id = request.response_id();
+    call_.asks.clear();
+    for (const wire::Ask& ask : request.asks()) {
+      HEDDLE_ASSIGN(AskRow row, ReadAsk(ask, host_.types()));
+      call_.asks.push_back(std::move(row));
+    }
+    call_.release.clear();
+    for (const wire::ContainerId& id : request.release()) call_.release.push_back(FromWire(id));
+    call_.blacklist_add.assign(request.blacklist().add().begin(), request.blacklist().add().end());
+    call_.blacklist_remove.assign(request.blacklist().remove().begin(),
+                                  request.blacklist().remove().end());
+    call_.progress = request.progress();
+    call_.tracking_url = request.tracking_url();
+    return {};
+  }
+
+  void Write(const Manager& manager, const Application& application) {
+    const AllocateReply& reply = application.live->session.last_reply;
+    response_.Clear();
+    response_.set_response_id(reply.response_id);
+    WriteGrants(host_.mint(), application, reply.granted, response_.mutable_granted(),
+                response_.mutable_node_tokens());
+    WriteGrants(host_.mint(), application, reply.inherited, response_.mutable_inherited(),
+                response_.mutable_node_tokens());
+    for (const ContainerExit& exit : reply.completed) ToWire(exit, response_.add_completed());
+    for (const TrackedNode* tracked : reply.updated_nodes) {
+      wire::NodeReport& report = *response_.add_updated_nodes();
+      WriteNode(*tracked, host_.types(), &report);
+      report.set_update(tracked->node.usable ? wire::NodeReport::USABLE
+                                             : wire::NodeReport::UNUSABLE);
+    }
+    ToWire(manager.scheduler().Headroom(), host_.types(), response_.mutable_headroom());
+    response_.set_node_count(static_cast<int32_t>(manager.scheduler().pool().size()));
+    response_.mutable_application_priority()->set_value(application.submission.priority);
+    if (reply.with_master_token)
+      host_.mint().MasterToken(application.attempt_id(), response_.mutable_master_token());
+  }
+
+  Host& host_;
+  AllocateCall call_;
+  wire::AllocateResponse response_;
+};
+
+}  // namespace
+
+void ServeMasters(Host& host, rpc::Server& server) {
+  host.Answer(
+      server, wire::kRegisterMaster,
+      [&host](Manager& manager, const auto& request, const rpc::Caller& caller, auto& response) {
+        return RegisterMaster(manager, host.mint(), caller.attempt, request, response);
+      });
+  server.On(wire::kAllocate, AllocateHandler(host));
+  host.Answer(server, wire::kFinishMaster,
+              [](Manager& manager, const wire::FinishMasterRequest& request,
+                 const rpc::Caller& caller, wire::FinishMasterResponse& response) {
+                response.set_unregistered(true);
+                const bool succeeded = request.status() == wire::FINAL_SUCCEEDED;
+                const int32_t exit_code =
+                    request.exit_code() > 0 && request.exit_code() < 256 ? request.exit_code() : 1;
+                return manager.masters().Finish(
+                    caller.attempt,
+                    {static_cast<FinalStatus>(request.status()), succeeded ? 0 : exit_code,
+                     request.diagnostics(), request.tracking_url()});
+              });
+  server.On(wire::kAwaitNews, [&host](const wire::Empty&, const rpc::Responder& responder) {
+    const Application* application =
+        host.manager().applications().FindLive(responder.caller().attempt);
+    if (application == nullptr || !application->live->session.registered ||
+        application->live->session.has_news()) {
+      responder.Reply(wire::Empty());
+    } else {
+      host.awaiting_news().Add(application->id(), [responder] { responder.Reply(wire::Empty()); });
+    }
+  });
+}
+
+}  // namespace heddle::rm

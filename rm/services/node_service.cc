@@ -1,0 +1,146 @@
+#include <glog/logging.h>
+
+#include "common/rpc/codec.h"
+#include "common/rpc/protocols.h"
+#include "common/text.h"
+#include "common/version.h"
+#include "proto/wire/tracker.pb.h"
+#include "rm/services/services.h"
+
+namespace heddle::rm {
+namespace {
+
+void WriteKey(const SigningKey& key, wire::SigningKey* out) {
+  out->set_id(key.id);
+  out->set_secret(key.secret);
+}
+
+void ReadHealth(const wire::NodeStatus& status, NodeHealth& health) {
+  health.healthy = !status.has_health() || status.health().healthy();
+  health.report = status.health().report();
+  health.time_ms = status.health().time_ms();
+}
+
+Result<> RegisterNode(Manager& manager, const wire::RegisterNodeRequest& request) {
+  const ResourceTypes& types = manager.settings().types();
+  std::string undeclared;
+  HEDDLE_ASSIGN(const ResourceSpec capacity, FromWire(request.capacity(), types, &undeclared));
+  NodeRegistration registration{FromWire(request.node()), request.http_port(), capacity.amounts};
+  if (!undeclared.empty()) {
+    LOG(WARNING) << Printable(
+        fmt::format("Got unknown resource type '{}' from node {}; it is not used", undeclared,
+                    registration.id));
+  }
+  ReadHealth(request.status(), registration.health);
+  for (const wire::HeldContainer& container : request.containers()) {
+    HEDDLE_ASSIGN(ResourceSpec size, FromWire(container.resource(), types));
+    HeldContainer& held = registration.containers.emplace_back(
+        HeldContainer{FromWire(container.id()), std::move(size), container.priority().value(),
+                      container.request_id(), FromMillis(container.created_ms())});
+    if (container.state() == wire::CONTAINER_COMPLETE) {
+      held.exit = {held.id, container.exit_status(), container.diagnostics()};
+    }
+  }
+  for (const wire::ApplicationId& id : request.applications())
+    registration.applications.push_back(FromWire(id));
+  return manager.tracker().Register(registration);
+}
+
+// Keeps its messages from one heartbeat to the next, which spares their allocation.
+class HeartbeatHandler {
+ public:
+  explicit HeartbeatHandler(Host& host) : host_(host) {}
+
+  void operator()(const wire::HeartbeatRequest& request, const rpc::Responder& responder) {
+    Read(request.status());
+    response_.Clear();
+    const TrackedNode* tracked = host_.Enter()->tracker().Heartbeat(beat_);
+    if (tracked == nullptr) {
+      response_.set_action(wire::REGISTER_AGAIN);
+      response_.set_diagnostics(
+          "the resource manager does not know this node, or is out of step with it");
+      responder.Reply(response_);
+      return;
+    }
+    Write(*tracked);
+    const Keys& keys = host_.manager().keys();
+    if (request.container_key().id() != keys.container.newest().id) {
+      WriteKey(keys.container.newest(), response_.mutable_container_key());
+    }
+    if (request.node_key().id() != keys.node.newest().id)
+      WriteKey(keys.node.newest(), response_.mutable_node_key());
+    // Orders may follow from an ending that is not durable yet.
+    host_.ReplyWhenSynced(responder, response_);
+  }
+
+ private:
+  void Read(const wire::NodeStatus& status) {
+    beat_.id.host = status.node().host();
+    beat_.id.port = status.node().port();
+    beat_.response_id = status.response_id();
+    ReadHealth(status, beat_.health);
+    beat_.running.clear();
+    beat_.ended.clear();
+    for (const wire::ContainerStatus& container : status.containers()) {
+      if (container.state() == wire::CONTAINER_COMPLETE) {
+        beat_.ended.push_back(FromWire(container));
+      } else {
+        beat_.running.push_back(FromWire(container.id()));
+      }
+    }
+  }
+
+  void Write(const TrackedNode& tracked) {
+    response_.set_response_id(tracked.response_id);
+    response_.set_action(wire::CONTINUE);
+    response_.set_interval_ms(host_.manager().settings().heartbeat.count());
+    const NodeOrders& orders = tracked.last_sent;
+    for (const ContainerId& id : orders.kill) ToWire(id, response_.add_kill());
+    for (const ApplicationId& id : orders.finished_applications)
+      ToWire(id, response_.add_finished_applications());
+    for (const ContainerId& id : orders.forget) ToWire(id, response_.add_forget());
+  }
+
+  Host& host_;
+  NodeBeat beat_;
+  wire::HeartbeatResponse response_;
+};
+
+}  // namespace
+
+void ServeNodes(Host& host, rpc::Server& server) {
+  host.Answer(server, wire::kRegisterNode,
+              [](Manager& manager, const auto& request, const auto&,
+                 wire::RegisterNodeResponse& response) -> Result<> {
+                if (const Result<> registered = RegisterNode(manager, request); !registered) {
+                  response.set_action(wire::SHUT_DOWN);
+                  response.set_diagnostics("the resource manager refuses this node: " +
+                                           registered.error().message);
+                  return {};
+                }
+                response.set_action(wire::CONTINUE);
+                WriteKey(manager.keys().container.signing(), response.mutable_container_key());
+                WriteKey(manager.keys().node.signing(), response.mutable_node_key());
+                response.set_manager_id(manager.incarnation().cluster_timestamp);
+                response.mutable_version()->assign(kWireVersion);
+                return {};
+              });
+  server.On(wire::kHeartbeat, HeartbeatHandler(host));
+  host.Answer(server, wire::kUnregisterNode,
+              [](Manager& manager, const wire::UnregisterNodeRequest& request, const auto&,
+                 auto&) -> Result<> {
+                manager.tracker().Unregister(FromWire(request.node()));
+                return {};
+              });
+  server.On(wire::kAwaitOrders, [&host](const wire::NodeId& request,
+                                        const rpc::Responder& responder) {
+    const TrackedNode* tracked = host.manager().nodes().Find(FromWire(request));
+    if (tracked == nullptr || !tracked->present() || tracked->pending.urgent()) {
+      responder.Reply(wire::Empty());
+    } else {
+      host.awaiting_orders().Add(tracked->node.id, [responder] { responder.Reply(wire::Empty()); });
+    }
+  });
+}
+
+}  // namespace heddle::rm

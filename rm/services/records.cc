@@ -1,0 +1,174 @@
+#include "rm/services/records.h"
+
+#include <fmt/format.h>
+
+#include "common/config/keys.h"
+#include "common/rpc/codec.h"
+#include "common/rpc/frames.h"
+#include "proto/heddle/records.pb.h"
+#include "rm/services/requests.h"
+
+namespace heddle::rm {
+namespace {
+
+constexpr int kFormatVersion = 1;
+constexpr std::string_view kEpochRecord = "epoch";
+constexpr std::string_view kApplicationPrefix = "app/";
+
+Result<> Open(std::string_view record, rpc::Message& into) {
+  HEDDLE_ASSIGN(const std::string_view bytes, state::Unseal(record));
+  if (!rpc::Parse(bytes, into)) return Invalid("it cannot be parsed");
+  return {};
+}
+
+// Leaves `into` empty if there is no such record.
+Result<> ReadOne(state::Store& store, std::string_view key, rpc::Message& into) {
+  HEDDLE_ASSIGN(const state::Records found, store.Read(key));
+  if (found.empty()) return {};
+  return Open(found.begin()->second, into)
+      .In(fmt::format("the stored record '{}' is damaged", key));
+}
+
+void EncodeAttempt(const Attempt& attempt, stored::Attempt& out) {
+  out.set_number(attempt.number);
+  out.set_state(static_cast<wire::AttemptState>(attempt.state));
+  out.set_start_ms(Millis(attempt.started));
+  out.set_finish_ms(Millis(attempt.finished));
+  if (attempt.master) {
+    ToWire(*attempt.master, out.mutable_master());
+    ToWire(attempt.master_node, out.mutable_master_node());
+  }
+  out.set_host(attempt.host);
+  out.set_port(attempt.port);
+  out.set_tracking_url(attempt.tracking_url);
+  out.set_diagnostics(attempt.diagnostics);
+}
+
+Attempt DecodeAttempt(const stored::Attempt& attempt) {
+  return {.number = attempt.number(),
+          .state = static_cast<AttemptState>(attempt.state()),
+          .started = FromMillis(attempt.start_ms()),
+          .finished = FromMillis(attempt.finish_ms()),
+          .master = attempt.has_master() ? std::optional(FromWire(attempt.master())) : std::nullopt,
+          .master_node = FromWire(attempt.master_node()),
+          .host = attempt.host(),
+          .port = attempt.port(),
+          .tracking_url = attempt.tracking_url(),
+          .diagnostics = attempt.diagnostics()};
+}
+
+Result<ApplicationRecord> DecodeApplication(std::string_view bytes, const ResourceTypes& types) {
+  stored::Application message;
+  HEDDLE_TRY(Open(bytes, message));
+  if (message.attempts().empty()) return Invalid("it has no attempt");
+  ApplicationRecord record;
+  // A type that is no longer declared is dropped: that is no reason to lose the application.
+  HEDDLE_ASSIGN(record.submission,
+                ReadSubmission(message.submission(), message.user(), types, Undeclared::kDrop));
+  record.submission.master_context = message.master_context();
+  record.state = static_cast<ApplicationState>(message.state());
+  record.final_status = static_cast<FinalStatus>(message.final_status());
+  record.exit_code = message.exit_code();
+  record.diagnostics = message.diagnostics();
+  record.submitted = FromMillis(message.submit_ms());
+  record.launched = FromMillis(message.launch_ms());
+  record.finished = FromMillis(message.finish_ms());
+  for (const stored::Attempt& attempt : message.attempts())
+    record.attempts.push_back(DecodeAttempt(attempt));
+  for (const int64_t failure : message.failures_ms())
+    record.failures.push_back(FromMillis(failure));
+  record.resource_seconds =
+      FromWire(message.resource_seconds(), types).value_or(ResourceSpec()).amounts;
+  record.resource_seconds.Set(kVcores, message.vcore_seconds());
+  record.log_servers = {message.log_servers().begin(), message.log_servers().end()};
+  record.logs_anywhere = message.logs_anywhere();
+  return record;
+}
+
+void EncodeRing(const KeyRing& ring, stored::KeyRing& out) {
+  out.set_signing_id(ring.signing_id);
+  for (const auto& [key, created] : ring.entries) {
+    stored::KeyRing::Key& entry = *out.add_keys();
+    entry.set_id(key.id);
+    entry.set_secret(key.secret);
+    entry.set_created_ms(Millis(created));
+  }
+}
+
+KeyRing DecodeRing(const stored::KeyRing& message) {
+  KeyRing ring{.entries = {}, .signing_id = message.signing_id()};
+  for (const stored::KeyRing::Key& key : message.keys()) {
+    ring.entries.push_back({{key.id(), key.secret()}, FromMillis(key.created_ms())});
+  }
+  return ring;
+}
+
+}  // namespace
+
+std::string RecordKey(const ApplicationId& id) {
+  return fmt::format("{}{}", kApplicationPrefix, id);
+}
+
+std::string Encode(const ApplicationRecord& record, const ResourceTypes& types) {
+  stored::Application message;
+  WriteSubmission(record.submission, types, *message.mutable_submission());
+  message.set_master_context(record.submission.master_context);
+  message.set_user(record.submission.user);
+  message.set_state(static_cast<wire::ApplicationState>(record.state));
+  message.set_final_status(static_cast<wire::FinalStatus>(record.final_status));
+  message.set_exit_code(record.exit_code);
+  message.set_diagnostics(record.diagnostics);
+  message.set_submit_ms(Millis(record.submitted));
+  message.set_launch_ms(Millis(record.launched));
+  message.set_finish_ms(Millis(record.finished));
+  for (const Attempt& attempt : record.attempts) EncodeAttempt(attempt, *message.add_attempts());
+  for (const Time failure : record.failures) message.add_failures_ms(Millis(failure));
+  ToWire(record.resource_seconds, types, message.mutable_resource_seconds());
+  message.set_vcore_seconds(record.resource_seconds.vcores());
+  for (const std::string& server : record.log_servers) message.add_log_servers(server);
+  message.set_logs_anywhere(record.logs_anywhere);
+  return state::Seal(message.SerializeAsString());
+}
+
+std::string Encode(const Keys& keys) {
+  stored::Keys message;
+  EncodeRing(keys.master, *message.mutable_master());
+  EncodeRing(keys.node, *message.mutable_node());
+  EncodeRing(keys.container, *message.mutable_container());
+  return state::Seal(message.SerializeAsString());
+}
+
+Result<Recovery> Recover(state::Store& store, const ResourceTypes& types, Time now,
+                         bool skip_damaged) {
+  HEDDLE_TRY(state::CheckFormat(store, "heddle-rm", kFormatVersion).In("cannot use the store"));
+  Recovery recovery;
+  stored::Keys keys;
+  HEDDLE_TRY(ReadOne(store, kKeysRecord, keys));
+  recovery.state.keys = {DecodeRing(keys.master()), DecodeRing(keys.node()),
+                         DecodeRing(keys.container())};
+
+  HEDDLE_ASSIGN(const state::Records applications, store.Read(kApplicationPrefix));
+  for (const auto& [key, bytes] : applications) {
+    if (Result<ApplicationRecord> record = DecodeApplication(bytes, types)) {
+      recovery.state.applications.push_back(std::move(*record));
+    } else {
+      recovery.damaged.push_back(
+          fmt::format("the stored record '{}' is damaged: {}", key, record.error().message));
+    }
+  }
+  if (!recovery.damaged.empty() && !skip_damaged) {
+    return Invalid("{}\nTo start without such applications, set {}=true",
+                   fmt::join(recovery.damaged, "\n"), keys::kSkipDamaged.name);
+  }
+
+  stored::Epoch epoch;
+  HEDDLE_TRY(ReadOne(store, kEpochRecord, epoch));
+  epoch.set_number(epoch.has_number() ? epoch.number() + 1 : 0);
+  // Application ids hold the timestamp, so it must grow even if the clock has been set back.
+  epoch.set_cluster_timestamp(std::max(Millis(now), epoch.cluster_timestamp() + 1));
+  HEDDLE_TRY(store.Commit({{std::string(kEpochRecord), state::Seal(epoch.SerializeAsString())}}));
+  recovery.state.incarnation = {epoch.number(), epoch.cluster_timestamp()};
+  return recovery;
+}
+
+}  // namespace heddle::rm

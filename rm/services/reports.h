@@ -1,0 +1,25 @@
+#pragma once
+
+// Describes the core's state in the messages of the client protocol.
+
+#include "proto/wire/client.pb.h"
+#include "rm/manager.h"
+
+namespace heddle::rm {
+
+void WriteApplication(const Manager& manager, const Application& application,
+                      wire::ApplicationReport* out);
+
+// Adds where its logs are, which is too much for a listing.
+void WriteLogServers(const Manager& manager, const Application& application,
+                     wire::ApplicationReport* out);
+
+void WriteAttempt(const ApplicationId& id, const Attempt& attempt, wire::AttemptReport* out);
+void WriteContainer(const Container& container, const ResourceTypes& types,
+                    wire::ContainerReport* out);
+void WriteNode(const TrackedNode& tracked, const ResourceTypes& types, wire::NodeReport* out);
+void WriteQueue(const Manager& manager, const Queue& queue, const wire::QueueRequest& request,
+                wire::QueueReport* out);
+void WriteProfiles(const ResourceSettings& resources, wire::ResourceProfiles* out);
+
+}  // namespace heddle::rm

@@ -1,0 +1,91 @@
+#include "rm/services/requests.h"
+
+#include "common/rpc/codec.h"
+#include "common/text.h"
+
+namespace heddle::rm {
+namespace {
+
+Result<ResourceSpec> ReadAskedSize(const wire::Resource& resource, const ResourceTypes& types,
+                                   Undeclared undeclared) {
+  std::string unknown;
+  Result<ResourceSpec> size = FromWire(resource, types, &unknown);
+  if (!size) return Fail(Code::kInvalidResourceRequest, "{}", size.error().message);
+  if (!unknown.empty() && undeclared == Undeclared::kRefuse) {
+    return Fail(Code::kInvalidResourceRequest,
+                "the cluster has no resource type '{}' (yarn.resource-types)", unknown);
+  }
+  return size;
+}
+
+Result<> CheckNoLabel(std::string_view label) {
+  if (Trim(label).empty()) return {};
+  return Fail(Code::kInvalidResourceRequest, "the cluster has no node label '{}'", label);
+}
+
+}  // namespace
+
+Result<AskRow> ReadAsk(const wire::Ask& ask, const ResourceTypes& types, Undeclared undeclared) {
+  HEDDLE_TRY(CheckNoLabel(ask.label()));
+  HEDDLE_ASSIGN(
+      ResourceSpec size,
+      ReadAskedSize(ask.resource(), types, ask.count() == 0 ? Undeclared::kDrop : undeclared));
+  AskRow row;
+  row.key.priority = ask.priority().value();
+  row.key.request_id = ask.request_id();
+  row.key.resource = std::move(size);
+  row.location = ask.location();
+  row.count = ask.count();
+  row.relax_locality = ask.relax_locality();
+  return row;
+}
+
+Result<Submission> ReadSubmission(const wire::Submission& message, std::string user,
+                                  const ResourceTypes& types, Undeclared undeclared) {
+  HEDDLE_TRY(CheckNoLabel(message.label()));
+  Submission submission{.id = FromWire(message.id()),
+                        .user = std::move(user),
+                        .name = message.name(),
+                        .type = message.type(),
+                        .queue = std::string(Trim(message.queue())),
+                        .tags = {message.tags().begin(), message.tags().end()},
+                        .priority = message.priority().value(),
+                        .unmanaged = message.unmanaged(),
+                        .keep_containers = message.keep_containers(),
+                        .max_attempts = message.max_attempts(),
+                        .failure_window = Duration(message.failure_window_ms())};
+  if (submission.unmanaged) return submission;
+  for (wire::Ask ask : message.master_asks()) {
+    ask.set_count(1);
+    HEDDLE_ASSIGN(AskRow row, ReadAsk(ask, types, undeclared));
+    row.key.for_master = true;
+    submission.master_asks.push_back(std::move(row));
+  }
+  if (submission.master_asks.empty() && message.has_master_resource()) {
+    HEDDLE_ASSIGN(ResourceSpec size, ReadAskedSize(message.master_resource(), types, undeclared));
+    submission.master_asks.emplace_back().key.resource = std::move(size);
+  }
+  return submission;
+}
+
+void WriteSubmission(const Submission& submission, const ResourceTypes& types,
+                     wire::Submission& out) {
+  ToWire(submission.id, out.mutable_id());
+  out.set_name(submission.name);
+  out.set_type(submission.type);
+  out.set_queue(submission.queue);
+  for (const std::string& tag : submission.tags) out.add_tags(tag);
+  out.mutable_priority()->set_value(submission.priority);
+  out.set_unmanaged(submission.unmanaged);
+  out.set_keep_containers(submission.keep_containers);
+  out.set_max_attempts(submission.max_attempts);
+  out.set_failure_window_ms(submission.failure_window.count());
+  for (const AskRow& row : submission.master_asks) {
+    wire::Ask& ask = *out.add_master_asks();
+    ask.set_location(row.location);
+    ask.set_relax_locality(row.relax_locality);
+    ToWire(row.key.resource, types, ask.mutable_resource());
+  }
+}
+
+}  // namespace heddle::rm

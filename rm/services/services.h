@@ -1,0 +1,16 @@
+#pragma once
+
+#include "common/rpc/server.h"
+#include "rm/services/host.h"
+
+namespace heddle::rm {
+
+// Each adds the calls of one port to its server.
+void ServeClients(Host& host, rpc::Server& server);
+void ServeMasters(Host& host, rpc::Server& server);
+void ServeNodes(Host& host, rpc::Server& server);
+
+// A part of ServeClients.
+void ServeListings(Host& host, rpc::Server& server);
+
+}  // namespace heddle::rm

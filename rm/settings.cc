@@ -1,0 +1,37 @@
+#include "rm/settings.h"
+
+#include "common/config/keys.h"
+#include "common/config/settings_reader.h"
+
+namespace heddle::rm {
+
+Result<Settings> ReadSettings(const Configuration& config) {
+  SettingsReader read(config);
+  Settings settings;
+  HEDDLE_ASSIGN(settings.scheduler.resources, ReadResourceSettings(config));
+  HEDDLE_ASSIGN(settings.racks, ReadRackTable(read.File(keys::kTopologyTable)));
+  settings.heartbeat = read.Milliseconds(keys::kHeartbeat);
+  settings.scheduler.delays = {read.Integer(keys::kNodeDelay), read.Integer(keys::kRackDelay),
+                               settings.heartbeat};
+  settings.scheduler.master_share = read.Decimal(keys::kMasterShare);
+  settings.scheduler.startup_wait = read.Milliseconds(keys::kSchedulingWait);
+  settings.node_expiry = read.Milliseconds(keys::kNodeExpiry);
+  settings.master_expiry = read.Milliseconds(keys::kMasterExpiry);
+  settings.claim_expiry = read.Milliseconds(keys::kClaimExpiry);
+  settings.master_grace = read.Milliseconds(keys::kMasterGrace);
+  settings.master_key_life = read.Seconds(keys::kMasterKeyRoll);
+  settings.node_key_life = read.Seconds(keys::kNodeKeyRoll);
+  settings.container_key_life = read.Seconds(keys::kContainerKeyRoll);
+  settings.default_attempts = static_cast<int32_t>(read.Integer(keys::kMaxAttempts));
+  settings.max_attempts = static_cast<int32_t>(read.Integer(keys::kGlobalMaxAttempts));
+  settings.max_priority = static_cast<int32_t>(read.Integer(keys::kMaxPriority));
+  settings.max_applications = read.Integer(keys::kMaxApplications);
+  settings.retained_applications = read.Integer(keys::kRetained);
+  settings.max_record_bytes = read.Integer(keys::kMaxRecord);
+  if (settings.node_expiry <= settings.heartbeat) {
+    read.Refuse(keys::kNodeExpiry.name, "it must be longer than the heartbeat interval");
+  }
+  return read.Finish(std::move(settings));
+}
+
+}  // namespace heddle::rm

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/config/configuration.h"
+#include "common/config/topology.h"
+#include "common/result.h"
+#include "common/time.h"
+#include "rm/scheduler/scheduler.h"
+
+namespace heddle::rm {
+
+// What the core takes from the configuration. common/config/keys.h explains each.
+struct Settings {
+  SchedulerSettings scheduler;
+  RackTable racks;
+
+  Duration heartbeat{};
+  Duration node_expiry{};
+  Duration master_expiry{};
+  Duration claim_expiry{};
+  Duration master_grace{};
+  Duration master_key_life{};
+  Duration node_key_life{};
+  Duration container_key_life{};
+
+  int32_t default_attempts = 0;
+  int32_t max_attempts = 0;
+  int32_t max_priority = 0;
+  size_t max_applications = 0;
+  size_t retained_applications = 0;
+  size_t max_record_bytes = 0;
+
+  const ResourceTypes& types() const { return scheduler.resources.types; }
+};
+
+Result<Settings> ReadSettings(const Configuration& config);
+
+}  // namespace heddle::rm
