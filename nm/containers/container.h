@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "common/container_exit.h"
+#include "common/ids.h"
+#include "common/lifecycle.h"
+#include "common/resources/resource.h"
+#include "common/time.h"
+
+namespace heddle::nm {
+
+// What a container's token says.
+struct Ticket {
+  ContainerId id;
+  std::string user;
+  ResourceSpec size;
+  int32_t priority = 0;
+  int64_t request_id = -1;
+  int64_t created_ms = 0;
+  int64_t manager_id = 0;
+  Duration time_left = {};  // Until the token expires.
+};
+
+enum class ContainerState : uint8_t {
+  kPreparing,
+  kAbandoned,  // It has ended, but its files are still being made.
+  kQueued,     // Until containers that are being stopped have left enough room.
+  kRunning,
+  kStopping,
+  kGone,
+};
+enum class ContainerEvent : uint8_t {
+  kPrepared,
+  kNotPrepared,
+  kRoomFound,
+  kStopRequested,
+  kExited
+};
+
+inline constexpr auto kContainerTransitions = [] {
+  using enum ContainerState;
+  using enum ContainerEvent;
+  // clang-format off
+  return std::to_array<Transition<ContainerState, ContainerEvent>>({
+      {kPreparing, kPrepared,      kQueued},
+      {kPreparing, kNotPrepared,   kGone},
+      {kPreparing, kStopRequested, kAbandoned},
+      {kAbandoned, kPrepared,      kGone},
+      {kAbandoned, kNotPrepared,   kGone},
+      {kQueued,    kRoomFound,     kRunning},
+      {kQueued,    kStopRequested, kGone},
+      {kRunning,   kStopRequested, kStopping},
+      {kRunning,   kExited,        kGone},
+      {kStopping,  kExited,        kGone},
+  });
+  // clang-format on
+}();
+static_assert(HasNoDuplicatePairs(kContainerTransitions));
+
+struct Container {
+  Ticket ticket;
+  ContainerState state = ContainerState::kPreparing;
+  std::optional<ContainerExit> verdict = {};  // Why it is being stopped.
+};
+
+struct EndedContainer {
+  Ticket ticket;
+  ContainerExit exit;
+};
+
+}  // namespace heddle::nm

@@ -1,0 +1,84 @@
+#include "nm/localizer/fetch.h"
+
+#include <sys/stat.h>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "nm/localizer/archive.h"
+
+namespace heddle::nm {
+namespace {
+
+// Throws what std::filesystem throws.
+Result<uint64_t> CopyIn(const fs::path& from, const fs::path& to, const UnpackOptions& options) {
+  uint64_t bytes = 0;
+  const auto copy = [&](const fs::path& source, const fs::path& target) {
+    if (fs::is_directory(source)) {
+      fs::create_directory(target);
+      fs::permissions(target, static_cast<fs::perms>(options.folder_mode));
+    } else if ((bytes += fs::file_size(source)) <= options.max_bytes) {
+      fs::copy_file(source, target);
+      fs::permissions(target, static_cast<fs::perms>(options.file_mode));
+    }
+    return bytes <= options.max_bytes;
+  };
+  bool within_limit = copy(from, to);
+  if (fs::is_directory(from)) {
+    for (fs::recursive_directory_iterator
+             entry(from, fs::directory_options::follow_directory_symlink),
+         end;
+         within_limit && entry != end; ++entry) {
+      within_limit = copy(entry->path(), to / entry->path().lexically_relative(from));
+    }
+  }
+  if (!within_limit)
+    return Invalid("it is larger than {} MiB (heddle.nm.max-unpacked-mb)", options.max_bytes >> 20);
+  return bytes;
+}
+
+Result<uint64_t> Bring(const FileSource& source, const fs::path& from, const fs::path& to,
+                       UnpackOptions options) {
+  if (source.type == FileSource::Type::kFile || !IsArchiveName(from) || fs::is_directory(from)) {
+    return CopyIn(from, to, options);
+  }
+  if (source.type == FileSource::Type::kArchive || Lower(from.extension().string()) != ".jar") {
+    return Unpack(from, to, options);
+  }
+  options.pattern = source.pattern;
+  HEDDLE_ASSIGN(const uint64_t unpacked, Unpack(from, to, options));
+  HEDDLE_ASSIGN(const uint64_t copied, CopyIn(from, to / from.filename(), options));
+  return unpacked + copied;
+}
+
+}  // namespace
+
+Result<Fetched> Fetch(const FileSource& source, const fs::path& folder, uint64_t max_bytes) {
+  if (Lower(source.scheme) != "file")
+    return Invalid("nodes fetch only file: URLs, not {}:", source.scheme);
+  fs::path from = fs::path(source.path).lexically_normal();
+  if (!from.has_filename()) from = from.parent_path();
+  if (!from.is_absolute() || !StaysInside(from.filename()))
+    return Invalid("'{}' is not an absolute path", source.path);
+  struct stat status{};
+  if (stat(from.c_str(), &status) != 0) return SystemFailure("read", from);
+  if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+    return Invalid("{} is not a file or a folder", source.path);
+  if (const int64_t modified = ModifiedMillis(status); modified != source.modified_ms) {
+    return Invalid("{} changed on src filesystem: its time is {}, not {}", source.path, modified,
+                   source.modified_ms);
+  }
+  const bool open_to_all = source.visibility == FileSource::Visibility::kPublic;
+  const UnpackOptions options{max_bytes, open_to_all ? 0555U : 0500U, open_to_all ? 0755U : 0700U};
+  HEDDLE_TRY(MakeDirectories(folder));
+  try {
+    fs::permissions(folder, static_cast<fs::perms>(options.folder_mode));
+    const fs::path to = folder / from.filename();
+    HEDDLE_ASSIGN(const uint64_t bytes, Bring(source, from, to, options).In(source.path));
+    return Fetched{to, bytes};
+  } catch (const fs::filesystem_error& error) {
+    return Fail(Code::kSystem, "cannot copy {}: {}", error.path1().string(),
+                error.code().message());
+  }
+}
+
+}  // namespace heddle::nm

@@ -1,0 +1,84 @@
+#include "nm/logs/log_pages.h"
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+
+#include "common/http/escape.h"
+#include "common/text.h"
+#include "nm/logs/log_files.h"
+
+namespace heddle::nm {
+namespace {
+
+Result<std::optional<int64_t>> ReadOffset(const http::Request& request, const std::string& name) {
+  const auto found = request.query.find(name);
+  if (found == request.query.end()) return std::optional<int64_t>();
+  HEDDLE_ASSIGN(const int64_t offset, ParseInteger(found->second).In(name));
+  return std::optional(offset);
+}
+
+Result<http::Response> FileText(const fs::path& log_dir, const std::string& name,
+                                const http::Request& request) {
+  HEDDLE_ASSIGN(const std::optional<int64_t> start, ReadOffset(request, "start"));
+  HEDDLE_ASSIGN(const std::optional<int64_t> end, ReadOffset(request, "end"));
+  HEDDLE_ASSIGN(LogSlice slice, OpenLogSlice(log_dir, name, start.value_or(0), end));
+  return http::Response{.file = std::move(slice.file), .file_bytes = slice.bytes};
+}
+
+Result<http::Response> ContainerPage(const ContainerId& id, const std::string& user,
+                                     const fs::path& log_dir) {
+  const std::vector<LogFile> files = ListLogFiles(log_dir);
+  if (files.empty()) return Fail(Code::kNotFound, "this node has no logs of {}", id);
+  std::string page =
+      fmt::format("<!doctype html>\n<title>{0}</title>\n<h1>Logs of {0}</h1>\n<ul>\n", id);
+  for (const LogFile& file : files) {
+    page += fmt::format("<li><a href=\"/node/containerlogs/{}/{}/{}\">{}</a>: {} bytes\n", id,
+                        http::EscapeSegment(user), http::EscapeSegment(file.name),
+                        http::EscapeHtml(file.name), file.size);
+  }
+  return http::Response{.content_type = "text/html; charset=utf-8", .body = page + "</ul>\n"};
+}
+
+http::Response ApplicationListing(const Layout& layout, const ApplicationId& id) {
+  boost::json::array listing;
+  for (const fs::path& directory : layout.ApplicationLogs(id)) {
+    std::error_code error;
+    for (fs::directory_iterator entry(directory, error), end; !error && entry != end;
+         entry.increment(error)) {
+      const std::string container = entry->path().filename();
+      if (!ParseContainerId(container)) continue;
+      for (const LogFile& file : ListLogFiles(entry->path())) {
+        // Escaped, since a name need not be UTF-8.
+        listing.push_back({{"containerId", container},
+                           {"fileName", http::EscapeSegment(file.name)},
+                           {"fileSize", file.size}});
+      }
+    }
+  }
+  return {.content_type = "application/json", .body = serialize(listing)};
+}
+
+Result<http::Response> RouteLogs(const Layout& layout, const http::Request& request) {
+  const std::vector<std::string>& path = request.path;
+  if (path.size() == 4 && path[0] == "heddle" && path[1] == "v1" && path[2] == "logs") {
+    HEDDLE_ASSIGN(const ApplicationId id, ParseApplicationId(path[3]));
+    return ApplicationListing(layout, id);
+  }
+  if (path.size() < 4 || path.size() > 5 || path[0] != "node" || path[1] != "containerlogs") {
+    return Fail(Code::kNotFound, "logs are at /node/containerlogs/CONTAINER/USER");
+  }
+  HEDDLE_ASSIGN(const ContainerId id, ParseContainerId(path[2]));
+  if (path.size() == 4) return ContainerPage(id, path[3], layout.LogDir(id));
+  return FileText(layout.LogDir(id), path[4], request);
+}
+
+}  // namespace
+
+http::Response ServeLogs(const Layout& layout, const http::Request& request) {
+  Result<http::Response> response = RouteLogs(layout, request);
+  if (response) return std::move(*response);
+  return {.status = response.error().code == Code::kNotFound ? 404U : 400U,
+          .body = response.error().message + "\n"};
+}
+
+}  // namespace heddle::nm

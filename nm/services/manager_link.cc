@@ -1,0 +1,203 @@
+#include "nm/services/manager_link.h"
+
+#include <glog/logging.h>
+
+#include "common/io/daemon.h"
+#include "common/rpc/codec.h"
+#include "common/rpc/protocols.h"
+#include "common/version.h"
+
+namespace heddle::nm {
+namespace {
+
+constexpr Duration kLongestRetryPause = 1s;
+
+SigningKey ReadKey(const wire::SigningKey& key) { return {key.id(), key.secret()}; }
+
+void WriteHeld(const Ticket& ticket, const ResourceTypes& types, wire::HeldContainer* out) {
+  ToWire(ticket.id, out->mutable_id());
+  out->set_state(wire::CONTAINER_RUNNING);
+  ToWire(ticket.size, types, out->mutable_resource());
+  out->mutable_priority()->set_value(ticket.priority);
+  out->set_created_ms(ticket.created_ms);
+  out->set_request_id(ticket.request_id);
+}
+
+}  // namespace
+
+ManagerLink::ManagerLink(EventLoop& loop, const Settings& settings, Runner& runner,
+                         TokenCheck& tokens, std::function<void(const Error&)> on_dismissed)
+    : settings_(settings),
+      runner_(runner),
+      tokens_(tokens),
+      on_dismissed_(std::move(on_dismissed)),
+      channel_(loop, {.addresses = settings.managers,
+                      .protocol = wire::kTrackerProtocol,
+                      .user = AccountName()}),
+      timer_(loop) {}
+
+void ManagerLink::Begin(const NodeId& node, int32_t http_port) {
+  node_ = node;
+  http_port_ = http_port;
+  Register();
+}
+
+void ManagerLink::WriteStatus(wire::NodeStatus* status) const {
+  ToWire(node_, status->mutable_node());
+  status->set_response_id(response_id_);
+  status->mutable_health()->set_healthy(true);
+  status->mutable_health()->set_report("");
+  status->mutable_health()->set_time_ms(Millis(WallTime()));
+}
+
+void ManagerLink::Register() {
+  const Agent& agent = runner_.agent();
+  response_id_ = 0;
+  wire::RegisterNodeRequest request;
+  ToWire(node_, request.mutable_node());
+  request.set_http_port(http_port_);
+  ToWire(settings_.capacity, settings_.types, request.mutable_capacity());
+  request.mutable_version()->assign(kWireVersion);
+  WriteStatus(request.mutable_status());
+  for (const auto& [id, container] : agent.containers()) {
+    if (container.state != ContainerState::kAbandoned)
+      WriteHeld(container.ticket, settings_.types, request.add_containers());
+  }
+  for (const auto& [id, ended] : agent.ended()) {
+    wire::HeldContainer* held = request.add_containers();
+    WriteHeld(ended.ticket, settings_.types, held);
+    held->set_state(wire::CONTAINER_COMPLETE);
+    held->set_exit_status(ended.exit.status);
+    held->set_diagnostics(ended.exit.diagnostics);
+  }
+  for (const ApplicationId& id : agent.applications()) ToWire(id, request.add_applications());
+  registering_ = true;
+  channel_.Call(
+      wire::kRegisterNode, request,
+      [this, reported = agent.unreported()](const Result<wire::RegisterNodeResponse>& response) {
+        if (response) {
+          for (const ContainerId& id : reported) runner_.Enter()->MarkReported(id);
+        }
+        Registered(response);
+        registering_ = false;
+        for (const Callback& callback : std::exchange(held_, {})) callback();
+      });
+}
+
+void ManagerLink::Registered(const Result<wire::RegisterNodeResponse>& response) {
+  if (leaving_) return;
+  if (!response) {
+    Retry(response.error(), [this] { Register(); });
+  } else if (response->action() == wire::SHUT_DOWN) {
+    on_dismissed_({Code::kAccessDenied, response->diagnostics()});
+  } else {
+    LOG(INFO) << "registered as " << ToString(node_) << " with "
+              << settings_.types.Format(settings_.capacity);
+    pause_ = 0ms;
+    tokens_.container_keys().Add(ReadKey(response->container_key()));
+    tokens_.node_keys().Add(ReadKey(response->node_key()));
+    runner_.Enter()->Registered(response->manager_id());
+    AnnounceReady();
+    Beat();
+  }
+}
+
+void ManagerLink::WhenNotRegistering(Callback callback) {
+  if (registering_) {
+    held_.push_back(std::move(callback));
+  } else {
+    callback();
+  }
+}
+
+void ManagerLink::ReportNow() {
+  has_news_ = true;
+  if (std::exchange(resting_, false)) timer_.After(0ms, [this] { Beat(); });
+}
+
+void ManagerLink::Beat() {
+  resting_ = has_news_ = false;
+  const Agent& agent = runner_.agent();
+  wire::HeartbeatRequest request;
+  WriteStatus(request.mutable_status());
+  request.mutable_container_key()->set_id(tokens_.container_keys().newest().id);
+  request.mutable_node_key()->set_id(tokens_.node_keys().newest().id);
+  for (const auto& [id, container] : agent.containers()) {
+    if (container.state == ContainerState::kAbandoned) continue;
+    wire::ContainerStatus& status = *request.mutable_status()->add_containers();
+    ToWire(id, status.mutable_id());
+    status.set_state(wire::CONTAINER_RUNNING);
+  }
+  std::vector<ContainerId> reported(agent.unreported().begin(), agent.unreported().end());
+  for (const ContainerId& id : reported)
+    ToWire(agent.ended().at(id).exit, request.mutable_status()->add_containers());
+  channel_.Call(
+      wire::kHeartbeat, request,
+      [this, reported = std::move(reported)](const auto& response) { Beaten(response, reported); });
+}
+
+void ManagerLink::Beaten(const Result<wire::HeartbeatResponse>& response,
+                         const std::vector<ContainerId>& reported) {
+  if (leaving_) return;
+  if (!response) {
+    Retry(response.error(), [this] { Beat(); });
+    return;
+  }
+  if (response->action() == wire::REGISTER_AGAIN) {
+    Register();
+    return;
+  }
+  if (response->action() == wire::SHUT_DOWN) {
+    on_dismissed_({Code::kAccessDenied, response->diagnostics()});
+    return;
+  }
+  // Hadoop's manager ignores a heartbeat that it takes for a repeat, so its exits go once more.
+  if (std::exchange(pause_, 0ms) == 0ms) {
+    for (const ContainerId& id : reported) runner_.Enter()->MarkReported(id);
+  }
+  Obey(*response);
+  resting_ = !has_news_;
+  const Duration interval = response->interval_ms() > 0 ? Duration(response->interval_ms()) : 1s;
+  timer_.After(has_news_ ? 0ms : interval, [this] { Beat(); });
+  AwaitOrders();
+}
+
+void ManagerLink::Obey(const wire::HeartbeatResponse& response) {
+  response_id_ = response.response_id();
+  if (response.has_container_key()) tokens_.container_keys().Add(ReadKey(response.container_key()));
+  if (response.has_node_key()) tokens_.node_keys().Add(ReadKey(response.node_key()));
+  const auto agent = runner_.Enter();
+  for (const wire::ContainerId& id : response.forget()) agent->Forget(FromWire(id));
+  for (const wire::ContainerId& id : response.kill()) agent->Kill(FromWire(id));
+  for (const wire::ApplicationId& id : response.finished_applications())
+    agent->FinishApplication(FromWire(id));
+}
+
+void ManagerLink::AwaitOrders() {
+  if (std::exchange(awaiting_orders_, true)) return;
+  wire::NodeId request;
+  ToWire(node_, &request);
+  channel_.Call(wire::kAwaitOrders, request, [this](const Result<wire::Empty>& response) {
+    // Hadoop's manager does not know the call, and is not asked again.
+    awaiting_orders_ = !response && response.error().code == Code::kUnsupported;
+    ReportNow();
+  });
+}
+
+void ManagerLink::Retry(const Error& error, Callback callback) {
+  if (pause_ == 0ms) LOG(WARNING) << "waiting for the resource manager: " << error.message;
+  pause_ = std::clamp<Duration>(2 * pause_, 10ms, kLongestRetryPause);
+  timer_.After(pause_, std::move(callback));
+}
+
+void ManagerLink::Leave(Callback done) {
+  leaving_ = true;
+  if (resting_ || (has_news_ && timer_.pending() && pause_ == 0ms)) Beat();
+  resting_ = false;
+  wire::UnregisterNodeRequest request;
+  ToWire(node_, request.mutable_node());
+  channel_.Call(wire::kUnregisterNode, request, [done](const auto&) { done(); });
+  timer_.After(2s, std::move(done));
+}
+
+}  // namespace heddle::nm
