@@ -1,0 +1,119 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+
+#include "client/cli/connection.h"
+#include "client/cli/local_config.h"
+#include "client/cli/output.h"
+#include "client/cli/supervisor.h"
+#include "common/io/spawn.h"
+#include "common/text.h"
+
+namespace heddle::cli {
+namespace {
+
+// For the daemons, their containers and the command.
+void ExportEnvironment(const fs::path& conf) {
+  for (const char* name : {"HEDDLE_CONF_DIR", "YARN_CONF_DIR", "HADOOP_CONF_DIR"})
+    setenv(name, conf.c_str(), 1);
+  const std::string path = Variable("PATH").value_or("/usr/bin:/bin");
+  setenv("PATH", fmt::format("{}:{}", ProgramDirectory().string(), path).c_str(), 1);
+  // Spark starts $JAVA_HOME/bin/java in its containers, though it finds Java on PATH itself.
+  for (const std::string& folder : SplitList(path, ":")) {
+    std::error_code absent;
+    const fs::path java = fs::canonical(fs::path(folder) / "java", absent);
+    if (!absent) setenv("JAVA_HOME", java.parent_path().parent_path().c_str(), 0);
+  }
+}
+
+Result<> StartDaemons(Supervisor& supervisor, const LocalConfig& config) {
+  const std::string conf = "--conf=" + config.conf_dir.string();
+  HEDDLE_TRY(supervisor.Start({{"rm", {ProgramDirectory() / "heddle-rm", conf}}}));
+  std::vector<Supervisor::Program> nodes;
+  for (const std::vector<std::string>& overrides : config.node_overrides) {
+    std::vector<std::string> arguments{ProgramDirectory() / "heddle-nm", conf};
+    arguments.insert(arguments.end(), overrides.begin(), overrides.end());
+    nodes.push_back({fmt::format("nm-{}", nodes.size()), std::move(arguments)});
+  }
+  return supervisor.Start(nodes);
+}
+
+void ServeInForeground(EventLoop& loop, const LocalConfig& config,
+                       const std::optional<int>& status) {
+  const fs::path link = LocalClusterLink();
+  std::error_code error;
+  fs::create_directories(link.parent_path(), error);
+  fs::remove(link, error);
+  fs::create_directory_symlink(config.conf_dir, link, error);
+  std::cout << fmt::format(
+                   "The cluster is up at {} with {} node(s). {}For Spark and Hadoop:\n"
+                   "  export HADOOP_CONF_DIR={}\nCtrl-C stops it.\n",
+                   config.client_address, config.node_overrides.size(),
+                   error ? "" : "`heddle` in another terminal finds it.\n",
+                   config.conf_dir.string())
+            << std::flush;
+  loop.RunUntil([&] { return status.has_value(); });
+  if (fs::read_symlink(link, error) == config.conf_dir) fs::remove(link, error);
+}
+
+Status RunIn(const fs::path& dir, const CommonOptions& common, const LocalOptions& options) {
+  if (dir.native().find_first_of(",'\"$`\\") != std::string::npos) {
+    return Invalid(
+        "a launch script cannot hold the commas, quotes or $ in {}; choose another --dir",
+        dir.string());
+  }
+  HEDDLE_TRY(MakeDirectories(dir));
+  HEDDLE_ASSIGN(const Descriptor lock, OpenFile(dir, O_RDONLY | O_DIRECTORY));
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0)
+    return Invalid("another `heddle local` runs in {}", dir.string());
+  HEDDLE_ASSIGN(const LocalConfig config, WriteLocalConfig(dir, common.conf, options));
+  ExportEnvironment(config.conf_dir);
+
+  EventLoop loop;
+  pid_t command = 0;
+  std::optional<int> status;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    loop.OnSignal(signal, [&, signal] {
+      if (command == 0) status = status.value_or(0);
+      // A terminal has sent its Ctrl-C to the command already.
+      const bool from_terminal = signal == SIGINT && tcgetpgrp(STDIN_FILENO) == getpgrp();
+      if (command != 0 && !from_terminal) kill(command, signal);
+    });
+  }
+  Supervisor supervisor(loop, dir, [&](pid_t child, int exit_status) {
+    if (child != command) return;
+    command = 0;
+    status = exit_status;
+  });
+  HEDDLE_TRY(StartDaemons(supervisor, config));
+  if (options.command.empty()) {
+    ServeInForeground(loop, config, status);
+    return 0;
+  }
+  const Result<pid_t> spawned = Spawn({.arguments = options.command});
+  if (!spawned) {
+    PrintNote(spawned.error().message);
+    return spawned.error().code == Code::kNotFound ? 127 : 126;
+  }
+  command = *spawned;
+  loop.RunUntil([&] { return command == 0; });
+  return status.value_or(1);
+}
+
+}  // namespace
+
+Status RunLocalCluster(const CommonOptions& common, const LocalOptions& options) {
+  if (!options.dir.empty())
+    return RunIn(fs::absolute(options.dir).lexically_normal(), common, options);
+  std::string dir = fs::path(Variable("TMPDIR").value_or("/tmp")) / "heddle-XXXXXX";
+  if (mkdtemp(dir.data()) == nullptr) return SystemFailure("create", dir);
+  Status status = RunIn(fs::absolute(dir), common, options);
+  if (const Result<> removed = RemoveTree(dir); !removed) PrintNote(removed.error().message);
+  return status;
+}
+
+}  // namespace heddle::cli

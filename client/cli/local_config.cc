@@ -1,0 +1,207 @@
+#include "client/cli/local_config.h"
+
+#include <fmt/format.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "client/cli/output.h"
+#include "common/config/check.h"
+#include "common/config/keys.h"
+#include "common/config/resource_settings.h"
+#include "common/config/settings_reader.h"
+#include "common/resources/syntaxes.h"
+#include "common/text.h"
+
+namespace heddle::cli {
+namespace {
+
+constexpr std::string_view kOwnOrigin = "heddle local";
+constexpr std::string_view kWrittenMark = "README.generated";
+
+class LocalConfigWriter {
+ public:
+  LocalConfigWriter(fs::path dir, Configuration config)
+      : dir_(std::move(dir)), config_(std::move(config)) {
+    result_.conf_dir = dir_ / "conf";
+  }
+
+  Result<LocalConfig> Write(const LocalOptions& options) && {
+    HEDDLE_TRY(SizeNodes(options.node_resources).In("--node-resources"));
+    Default(keys::kTmpDir.name, dir_ / "tmp");
+    Default(keys::kStateDir.name, dir_ / "rm-state");
+    Default(keys::kMasterShare.name, "0.5");
+    Default(keys::kMaxPriority.name, "1000000");
+    Default(keys::kUserHome.name, Variable("HOME").value_or("/"));
+    Default("yarn.resourcemanager.connect.retry-interval.ms",
+            "500");  // Hadoop's clients wait 30 s.
+    HEDDLE_TRY(StayOnLoopback());
+    for (int node = 0; node < options.nodes; ++node)
+      result_.node_overrides.push_back(NodeOverrides(node));
+    const Findings findings = CheckConfiguration(config_);
+    if (!findings.errors.empty()) return Invalid("{}", fmt::join(findings.errors, "\n"));
+    for (const std::string& warning : findings.warnings) PrintNote("warning: " + warning);
+    HEDDLE_TRY(WriteFiles());
+    return std::move(result_);
+  }
+
+ private:
+  void Force(std::string_view key, std::string value) {
+    config_.Set(key, std::move(value), std::string(kOwnOrigin));
+  }
+
+  void Default(std::string_view key, std::string value) {
+    if (config_.Find(key) == nullptr) Force(key, std::move(value));
+  }
+
+  Result<> SizeNodes(const std::string& spec) {
+    HEDDLE_ASSIGN(ResourceTypes types, ReadResourceTypes(config_));
+    HEDDLE_ASSIGN(const std::vector<NamedAmount> pairs, SplitResourcePairs(spec));
+    std::vector<std::string> declared = SettingsReader(config_).List(keys::kResourceTypes);
+    for (const NamedAmount& pair : pairs) {
+      const std::string lower = Lower(pair.name);
+      if (types.Lookup(pair.name) || types.Lookup(lower)) continue;
+      if (lower == "cpu" || lower == "cpus" || lower == "mem" || lower == "gpus") {
+        return Invalid("write memory, vcores or gpu, not {}", pair.name);
+      }
+      declared.emplace_back(FullResourceName(lower) == lower ? pair.name : FullResourceName(lower));
+      HEDDLE_TRY(types.Declare({declared.back()}));
+      Force(keys::kResourceTypes.name, fmt::format("{}", fmt::join(declared, ",")));
+    }
+    HEDDLE_ASSIGN(const Resource given, ParseResourceSpec(spec, types));
+    if (given.memory() > 0) Force(keys::kNodeMemory.name, std::to_string(given.memory()));
+    if (given.vcores() > 0) Force(keys::kNodeVcores.name, std::to_string(given.vcores()));
+    for (size_t type = kVcores + 1; type < types.size(); ++type) {
+      if (given[type] == 0) continue;
+      Force(fmt::format("{}{}", kNodeResourcePrefix, types[type].name),
+            fmt::format("{}{}", given[type], types[type].unit));
+    }
+    HEDDLE_ASSIGN(const Resource node, ReadNodeResource(config_, types));
+    Default(keys::kMaxMemory.name, std::to_string(node.memory()));
+    Default(keys::kMaxVcores.name, std::to_string(node.vcores()));
+    Default(keys::kMinMemory.name, std::to_string(std::min<int64_t>(node.memory(), 1024)));
+    for (size_t type = kVcores + 1; type < types.size(); ++type) {
+      Default(fmt::format("{}.{}.maximum-allocation", keys::kResourceTypes.name, types[type].name),
+              std::to_string(node[type]));
+    }
+    return {};
+  }
+
+  // Gives `wanted` if it is free, else any port.
+  Result<int32_t> ReservePort(int32_t wanted) {
+    Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const int yes = 1;
+    setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
+    sockaddr_in address{
+        .sin_family = AF_INET, .sin_port = htons(wanted), .sin_addr = {}, .sin_zero = {}};
+    socklen_t size = sizeof(address);
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
+    if (bind(socket.get(), generic, size) != 0 || getsockname(socket.get(), generic, &size) != 0) {
+      return wanted != 0 ? ReservePort(0) : SystemFailure("reserve", "a port");
+    }
+    result_.reserved_ports.push_back(std::move(socket));
+    return ntohs(address.sin_port);
+  }
+
+  // The user's files may describe a real cluster, which nothing here must reach. Of their
+  // addresses only the ports on loopback are kept.
+  Result<> StayOnLoopback() {
+    // Running again in the same folder, nodes keep their ids and applications find their logs.
+    const Configuration previous = Configuration::Load(result_.conf_dir).value_or(Configuration());
+    for (const Key* key : AllKeys()) {
+      if (key->kind != Key::Kind::kAddress) continue;
+      int32_t wanted = 0;
+      for (const Configuration* source : {&previous, &std::as_const(config_)}) {
+        if (source->Find(key->name) == nullptr) continue;
+        const Address address = SettingsReader(*source).HostAndPort(*key);
+        if (source == &previous || address.host == "localhost" || address.host.starts_with("127."))
+          wanted = address.port;
+      }
+      HEDDLE_ASSIGN(const int32_t port, ReservePort(wanted));
+      const bool of_node = key->name.starts_with("yarn.nodemanager.");
+      Force(key->name,
+            fmt::format("{}:{}", of_node ? "${yarn.nodemanager.hostname}" : "127.0.0.1", port));
+    }
+    Force(keys::kManagerHost.name, "127.0.0.1");
+    Force(keys::kHighAvailability.name, "false");
+    for (const Key* key : {&keys::kManagerBindHost, &keys::kNodeBindHost, &keys::kNodeHost})
+      config_.Unset(key->name);
+    result_.client_address = SettingsReader(config_).Text(keys::kClientAddress);
+    return {};
+  }
+
+  std::vector<std::string> NodeOverrides(int node) {
+    const std::string name = fmt::format("nm-{}", node);
+    std::vector<std::string> overrides{
+        fmt::format("{}=127.0.0.{}", keys::kNodeHost.name, node + 2)};
+    for (const auto& [key, folder] :
+         {std::pair{&keys::kLocalDirs, "local"}, {&keys::kLogDirs, "logs"}}) {
+      std::vector<std::string> folders{dir_ / name / folder};
+      if (config_.Find(key->name) != nullptr) {
+        folders.clear();
+        for (const fs::path& path : SettingsReader(config_).Folders(*key))
+          folders.push_back(path / name);
+      }
+      overrides.push_back(fmt::format("{}={}", key->name, fmt::join(folders, ",")));
+    }
+    return overrides;
+  }
+
+  // The queues' files, and all others that are not merged here, are linked, so that edits show.
+  Result<> WriteFiles() {
+    const fs::path& conf = result_.conf_dir;
+    HEDDLE_TRY(RemoveTree(conf));
+    HEDDLE_TRY(MakeDirectories(conf));
+    std::map<std::string, std::string> files{{"core-site.xml", ""},
+                                             {"yarn-site.xml", ""},
+                                             {"resource-types.xml", ""},
+                                             {"node-resources.xml", ""}};
+    for (const auto& [key, property] : config_.properties()) {
+      if (property.origin.find("/capacity-scheduler.xml:") != std::string::npos) continue;
+      const char* file = key.starts_with("yarn.") || key.starts_with("heddle.") ? "yarn-site.xml"
+                                                                                : "core-site.xml";
+      if (key.starts_with(keys::kResourceTypes.name)) file = "resource-types.xml";
+      if (key.starts_with(kNodeResourcePrefix)) file = "node-resources.xml";
+      files[file] +=
+          fmt::format("  <property><name>{}</name><value>{}</value>{}</property>\n", EscapeXml(key),
+                      EscapeXml(property.value), property.final ? "<final>true</final>" : "");
+    }
+    for (const auto& [name, properties] : files) {
+      HEDDLE_TRY(WriteFile(
+          conf / name, fmt::format("<?xml version=\"1.0\"?>\n<configuration>\n{}</configuration>\n",
+                                   properties)));
+    }
+    std::error_code error;
+    for (const fs::directory_entry& entry : fs::directory_iterator(config_.directory(), error)) {
+      if (!files.contains(entry.path().filename()))
+        fs::create_symlink(entry.path(), conf / entry.path().filename(), error);
+    }
+    return WriteFile(conf / kWrittenMark,
+                     "`heddle local` writes this folder anew at each start.\n");
+  }
+
+  fs::path dir_;
+  Configuration config_;
+  LocalConfig result_;
+};
+
+}  // namespace
+
+Result<LocalConfig> WriteLocalConfig(const fs::path& dir, const std::string& user_conf,
+                                     const LocalOptions& options) {
+  std::error_code error;
+  const fs::path conf = dir / "conf";
+  if (fs::equivalent(user_conf, conf, error) ||
+      (fs::exists(conf, error) && !fs::is_empty(conf, error) &&
+       !fs::exists(conf / kWrittenMark, error))) {
+    return Invalid(
+        "{} would be overwritten; keep your files elsewhere, and name that folder with --conf",
+        conf.string());
+  }
+  Configuration config;
+  if (!user_conf.empty()) {
+    HEDDLE_ASSIGN(config, Configuration::Load(user_conf));
+  }
+  return LocalConfigWriter(dir, std::move(config)).Write(options);
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,94 @@
+#include "client/cli/log_reader.h"
+
+#include <algorithm>
+#include <boost/json/parse.hpp>
+#include <boost/json/value_to.hpp>
+#include <iostream>
+
+#include "client/cli/output.h"
+
+namespace heddle::cli {
+namespace {
+
+constexpr uint64_t kPieceSize = uint64_t{4} << 20;
+constexpr size_t kLongestHeldLine = size_t{1} << 20;
+constexpr size_t kKeptClients = 256;
+
+Result<std::vector<LogReader::File>> ReadListing(const std::string& text, const Address& server) {
+  std::vector<LogReader::File> files;
+  try {
+    const boost::json::value listing = boost::json::parse(text);
+    for (const boost::json::value& entry : listing.as_array()) {
+      HEDDLE_ASSIGN(const ContainerId id, ParseContainerId(entry.at("containerId").as_string()));
+      files.push_back({id, std::string(entry.at("fileName").as_string()),
+                       entry.at("fileSize").to_number<uint64_t>(), server});
+    }
+  } catch (const std::exception& error) {
+    return Invalid("its listing is malformed: {}", error.what());
+  }
+  return files;
+}
+
+}  // namespace
+
+Result<std::string> LogReader::Get(const Address& server, const std::string& target) {
+  if (clients_.size() > kKeptClients) clients_.clear();
+  Result<std::string> body = clients_.try_emplace(server, loop_, server).first->second.Get(target);
+  complete_ = complete_ && body;
+  if (!body && complained_of_.insert(server).second)
+    PrintNote("cannot read logs from " + body.error().message);
+  return body;
+}
+
+std::vector<LogReader::File> LogReader::List(const client::ApplicationReport& report) {
+  complete_ = true;
+  std::vector<File> files;
+  for (const Address& server : report.log_servers) {
+    const Result<std::string> body = Get(server, fmt::format("/heddle/v1/logs/{}", report.id));
+    if (!body) continue;
+    if (const Result<std::vector<File>> listed = ReadListing(*body, server)) {
+      files.insert(files.end(), listed->begin(), listed->end());
+    } else {
+      complete_ = false;
+    }
+  }
+  std::ranges::stable_sort(files, {}, &File::container);
+  return files;
+}
+
+void LogReader::Read(const File& file, uint64_t start,
+                     const std::function<void(std::string_view)>& take) {
+  while (start < file.size) {
+    const Result<std::string> piece =
+        Get(file.server, fmt::format("/node/containerlogs/{}/-/{}?start={}&end={}", file.container,
+                                     file.name, start, std::min(file.size, start + kPieceSize)));
+    if (!piece || piece->empty()) return;
+    start += piece->size();
+    take(*piece);
+  }
+}
+
+void OutputRelay::Relay(const client::ApplicationReport& report) {
+  const auto stream = [](const std::string& name) -> std::ostream& {
+    return name == "stdout" ? std::cout : std::cerr;
+  };
+  for (const LogReader::File& file : reader_.List(report)) {
+    if ((file.name != "stdout" && file.name != "stderr") || file.size == 0) continue;
+    Cursor& cursor = cursors_[{file.container, file.name}];
+    reader_.Read(file, cursor.offset, [&](std::string_view piece) {
+      cursor.offset += piece.size();
+      std::string& text = cursor.unfinished += piece;
+      const size_t whole = exact_ || text.size() - (text.rfind('\n') + 1) > kLongestHeldLine
+                               ? text.size()
+                               : text.rfind('\n') + 1;
+      stream(file.name) << std::string_view(text).substr(0, whole) << std::flush;
+      text.erase(0, whole);
+    });
+  }
+  if (!report.ended) return;
+  for (const auto& [key, cursor] : cursors_) {
+    if (!cursor.unfinished.empty()) stream(key.second) << cursor.unfinished << '\n';
+  }
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "client/reports.h"
+#include "common/http/http_client.h"
+
+namespace heddle::cli {
+
+// Reads an application's logs from the nodes that it used.
+class LogReader {
+ public:
+  struct File {
+    ContainerId container;
+    std::string name;  // Escaped for a URL.
+    uint64_t size = 0;
+    Address server;
+  };
+
+  explicit LogReader(EventLoop& loop) : loop_(loop) {}
+
+  // In the order of their containers. A node that does not answer is named once on stderr.
+  std::vector<File> List(const client::ApplicationReport& report);
+
+  // Passes on the bytes from `start` to the file's listed size, in pieces.
+  void Read(const File& file, uint64_t start, const std::function<void(std::string_view)>& take);
+
+  // Whether the last List, and every Read since, reached its nodes.
+  bool complete() const { return complete_; }
+
+ private:
+  Result<std::string> Get(const Address& server, const std::string& target);
+
+  EventLoop& loop_;
+  std::map<Address, http::Client> clients_;
+  std::set<Address> complained_of_;
+  bool complete_ = true;
+};
+
+// Copies the tasks' stdout and stderr to ours. Lines of different tasks never mix.
+class OutputRelay {
+ public:
+  // With `exact`, an unfinished last line is left so.
+  OutputRelay(EventLoop& loop, bool exact) : reader_(loop), exact_(exact) {}
+
+  void Relay(const client::ApplicationReport& report);
+
+ private:
+  struct Cursor {
+    uint64_t offset = 0;
+    std::string unfinished;
+  };
+
+  LogReader reader_;
+  bool exact_;
+  std::map<std::pair<ContainerId, std::string>, Cursor> cursors_;
+};
+
+}  // namespace heddle::cli

@@ -1,0 +1,72 @@
+#include "client/cli/output.h"
+
+#include <fmt/chrono.h>
+
+#include <boost/json/serialize.hpp>
+#include <iostream>
+
+#include "common/text.h"
+
+namespace heddle::cli {
+
+void PrintTable(const Table& rows) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (size_t column = 0; column < row.size(); ++column)
+      line += fmt::format("{:<{}}", Printable(row[column]), widths[column] + 2);
+    line.erase(line.find_last_not_of(' ') + 1);
+    std::cout << line << '\n';
+  }
+}
+
+void PrintJson(const boost::json::value& value) { std::cout << serialize(value) << '\n'; }
+
+void PrintNote(std::string_view text) {
+  for (const std::string& line : SplitList(text, "\n"))
+    std::cerr << "heddle: " + Printable(line) + "\n";
+}
+
+std::string FormatSpec(const Resource& resource, const ResourceTypes& types) {
+  const int64_t memory = resource.memory();
+  std::string text = fmt::format(
+      "memory={},vcores={}",
+      memory % 1024 == 0 ? fmt::format("{}G", memory / 1024) : fmt::format("{}M", memory),
+      resource.vcores());
+  for (size_t type = kVcores + 1; type < types.size(); ++type) {
+    if (resource[type] == 0) continue;
+    text += fmt::format(",{}={}{}", types[type].name == kGpuName ? "gpu" : types[type].name,
+                        resource[type], types[type].unit);
+  }
+  return text;
+}
+
+boost::json::object ResourceJson(const Resource& resource, const ResourceTypes& types) {
+  boost::json::array entries;
+  for (size_t type = 0; type < types.size(); ++type) {
+    entries.push_back(
+        {{"name", types[type].name}, {"units", types[type].unit}, {"value", resource[type]}});
+  }
+  return {
+      {"memory", resource.memory()},
+      {"vCores", resource.vcores()},
+      {"resourceInformations", boost::json::object{{"resourceInformation", std::move(entries)}}}};
+}
+
+std::string FormatTime(int64_t millis) {
+  return millis == 0 ? "-" : fmt::format("{:%F %T}", fmt::localtime(millis / 1000));
+}
+
+std::string FormatDuration(int64_t millis) {
+  const int64_t seconds = millis / 1000;
+  if (seconds < 60) return fmt::format("{:.1f}s", static_cast<double>(millis) / 1000);
+  if (seconds < 3600) return fmt::format("{}m{:02}s", seconds / 60, seconds % 60);
+  return fmt::format("{}h{:02}m", seconds / 3600, seconds / 60 % 60);
+}
+
+}  // namespace heddle::cli

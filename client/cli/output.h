@@ -1,0 +1,39 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/resources/resource_types.h"
+
+namespace heddle::cli {
+
+using Table = std::vector<std::vector<std::string>>;
+
+// Aligns the columns. Users' text cannot steer the terminal.
+void PrintTable(const Table& rows);
+
+void PrintJson(const boost::json::value& value);
+
+inline void Print(bool as_json, const boost::json::value& json, const Table& table) {
+  if (as_json) {
+    PrintJson(json);
+  } else {
+    PrintTable(table);
+  }
+}
+
+// "heddle: <text>" on stderr.
+void PrintNote(std::string_view text);
+
+// As a user would write it: memory=4G,vcores=2,gpu=1.
+std::string FormatSpec(const Resource& resource, const ResourceTypes& types);
+
+// In the shape of YARN's REST API.
+boost::json::object ResourceJson(const Resource& resource, const ResourceTypes& types);
+
+std::string FormatTime(int64_t millis);
+std::string FormatDuration(int64_t millis);
+
+}  // namespace heddle::cli

@@ -1,0 +1,185 @@
+#include "client/cluster.h"
+
+#include <algorithm>
+
+#include "common/config/addresses.h"
+#include "common/config/keys.h"
+#include "common/files.h"
+#include "common/resources/sizing.h"
+#include "common/rpc/channel.h"
+#include "common/rpc/codec.h"
+#include "common/rpc/protocols.h"
+#include "proto/wire/client.pb.h"
+
+namespace heddle::client {
+namespace {
+
+// Enough for a restart, yet short for someone whose cluster is simply not running.
+constexpr Duration kFirstPatience = 5s;
+
+// FINAL_SUCCEEDED becomes SUCCEEDED.
+std::string WithoutPrefix(const std::string& name) { return name.substr(name.find('_') + 1); }
+
+ApplicationReport ReadApplication(const wire::ApplicationReport& report,
+                                  const ResourceTypes& types) {
+  const bool succeeded = report.final_status() == wire::FINAL_SUCCEEDED;
+  ApplicationReport read{
+      .id = FromWire(report.id()),
+      .user = report.user(),
+      .name = report.name(),
+      .type = report.type(),
+      .queue = report.queue(),
+      .tags = {report.tags().begin(), report.tags().end()},
+      .priority = report.priority().value(),
+      .unmanaged = report.unmanaged(),
+      .state = WithoutPrefix(ApplicationState_Name(report.state())),
+      .final_status = WithoutPrefix(FinalStatus_Name(report.final_status())),
+      .ended = report.state() >= wire::APPLICATION_FINISHED,
+      .exit_code = succeeded ? 0 : std::max(report.exit_code(), 1),
+      .diagnostics = report.diagnostics(),
+      .progress = report.progress(),
+      .attempt = report.attempt().number(),
+      .tracking_url = report.tracking_url(),
+      .started_ms = report.start_ms(),
+      .launched_ms = report.launch_ms(),
+      .finished_ms = report.finish_ms(),
+      .used = FromWire(report.usage().used(), types).value_or(ResourceSpec()).amounts,
+      .containers = report.usage().containers(),
+      .memory_seconds = report.usage().memory_seconds(),
+      .vcore_seconds = report.usage().vcore_seconds(),
+      .log_servers = {}};
+  for (const std::string& server : report.log_servers()) {
+    if (const Result<Address> address = ParseAddress(server)) read.log_servers.push_back(*address);
+  }
+  return read;
+}
+
+wire::ApplicationRequest About(const ApplicationId& id) {
+  wire::ApplicationRequest request;
+  ToWire(id, request.mutable_id());
+  return request;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Cluster>> Cluster::Connect(EventLoop& loop, const Configuration& config) {
+  SettingsReader read(config);
+  std::unique_ptr<Cluster> cluster(new Cluster(loop));
+  cluster->schedulers_ = ReadManagerAddresses(read, keys::kSchedulerAddress);
+  const Duration wait = read.Milliseconds(keys::kConnectWait);
+  cluster->patience_ = wait < 0ms ? Duration::max() : wait;
+  cluster->channel_ = std::make_unique<rpc::Channel>(
+      loop, rpc::ChannelOptions{.addresses = ReadManagerAddresses(read, keys::kClientAddress),
+                                .protocol = wire::kClientProtocol,
+                                .user = Variable("HADOOP_USER_NAME").value_or(AccountName()),
+                                .patience = std::min(kFirstPatience, cluster->patience_)});
+  HEDDLE_TRY(read.Finish());
+  HEDDLE_ASSIGN(const auto declared, cluster->channel_->Await(wire::kGetResourceTypes, {}));
+  HEDDLE_ASSIGN(cluster->types_, FromWire(declared.types()));
+  return cluster;
+}
+
+Cluster::Cluster(EventLoop& loop) : loop_(loop) {}
+Cluster::~Cluster() = default;
+
+Result<> Cluster::CheckSize(const Resource& resource) {
+  if (resource.empty()) return {};
+  HEDDLE_ASSIGN(const auto fresh, channel_->Await(wire::kNewApplication, {}));
+  HEDDLE_ASSIGN(const ResourceSpec largest, FromWire(fresh.maximum(), types_));
+  fresh_id_ = FromWire(fresh.id());
+  HEDDLE_TRY(Sizing{.maximum = largest.amounts}.Normalize(resource, largest.amounts, types_));
+  return {};
+}
+
+Result<ApplicationId> Cluster::Submit(const ApplicationSpec& spec) {
+  if (!fresh_id_) {
+    HEDDLE_ASSIGN(const auto fresh, channel_->Await(wire::kNewApplication, {}));
+    fresh_id_ = FromWire(fresh.id());
+  }
+  const ApplicationId id = *fresh_id_;
+  fresh_id_.reset();
+  wire::SubmitRequest request;
+  wire::Submission& submission = *request.mutable_submission();
+  ToWire(id, submission.mutable_id());
+  submission.set_name(spec.name);
+  submission.set_queue(spec.queue);
+  submission.set_type(spec.type);
+  for (const std::string& tag : spec.tags) submission.add_tags(tag);
+  submission.mutable_priority()->set_value(spec.priority);
+  submission.set_max_attempts(spec.max_attempts);
+  submission.set_keep_containers(spec.keep_containers);
+  submission.set_unmanaged(spec.master.command.empty());
+  ToWire(spec.master_resource, types_, submission.mutable_master_resource());
+  LaunchSpec master = spec.master;
+  std::string& schedulers = master.environment[kSchedulersVariable];
+  for (const Address& address : schedulers_) schedulers += ToString(address) + ",";
+  master.environment[kPatienceVariable] = std::to_string(patience_.count());
+  ToWire(master, submission.mutable_master());
+  channel_->SetPatience(patience_);  // Giving up now could leave it running unseen.
+  HEDDLE_TRY(channel_->Await(wire::kSubmit, request));
+  return id;
+}
+
+Result<ApplicationReport> Cluster::Report(const ApplicationId& id) {
+  HEDDLE_ASSIGN(const auto response, channel_->Await(wire::kGetApplication, About(id)));
+  return ReadApplication(response.report(), types_);
+}
+
+Result<MasterAccess> Cluster::Access(const ApplicationId& id) {
+  HEDDLE_ASSIGN(const auto response, channel_->Await(wire::kGetApplication, About(id)));
+  if (!response.report().has_master_token())
+    return Invalid("{} is not your unmanaged application, or has ended", id);
+  return MasterAccess{schedulers_, FromWire(response.report().master_token()), patience_};
+}
+
+Result<ApplicationReport> Cluster::Wait(const ApplicationId& id, Duration timeout) {
+  channel_->SetPatience(patience_);
+  Timer deadline(loop_);
+  deadline.After(timeout, [] {});
+  while (true) {
+    if (watched_.insert(id).second) {
+      channel_->Call(wire::kAwaitEnd, About(id), [this, id](const auto& response) {
+        // Hadoop's manager does not know the call, so there we only poll.
+        if (response || response.error().code != Code::kUnsupported) watched_.erase(id);
+      });
+    }
+    Timer poll(loop_);
+    poll.After(1s, [] {});
+    loop_.RunUntil(
+        [&] { return !watched_.contains(id) || !deadline.pending() || !poll.pending(); });
+    Result<ApplicationReport> report = Report(id);
+    if (!report || report->ended || !deadline.pending()) return report;
+  }
+}
+
+Result<std::vector<ApplicationReport>> Cluster::Applications() {
+  HEDDLE_ASSIGN(const auto response, channel_->Await(wire::kGetApplications, {}));
+  std::vector<ApplicationReport> reports;
+  for (const wire::ApplicationReport& report : response.reports())
+    reports.push_back(ReadApplication(report, types_));
+  std::ranges::sort(reports, {}, &ApplicationReport::id);
+  return reports;
+}
+
+Result<> Cluster::Kill(const ApplicationId& id) {
+  wire::KillRequest request;
+  ToWire(id, request.mutable_id());
+  HEDDLE_TRY(channel_->Await(wire::kKill, request));
+  return {};
+}
+
+Result<std::vector<NodeReport>> Cluster::Nodes() {
+  HEDDLE_ASSIGN(const auto response, channel_->Await(wire::kGetNodes, {}));
+  std::vector<NodeReport> reports;
+  for (const wire::NodeReport& report : response.reports()) {
+    HEDDLE_ASSIGN(const ResourceSpec capacity, FromWire(report.capacity(), types_));
+    HEDDLE_ASSIGN(const ResourceSpec used, FromWire(report.used(), types_));
+    reports.push_back({FromWire(report.id()), WithoutPrefix(NodeState_Name(report.state())),
+                       report.rack(), report.http_address(), report.health_report(),
+                       report.health_time(), capacity.amounts, used.amounts, report.containers()});
+  }
+  std::ranges::sort(reports, {}, &NodeReport::id);
+  return reports;
+}
+
+}  // namespace heddle::client

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "client/reports.h"
+#include "common/config/configuration.h"
+#include "common/io/event_loop.h"
+#include "common/launch_spec.h"
+#include "common/resources/resource_types.h"
+#include "common/result.h"
+#include "common/security/token.h"
+
+namespace heddle::rpc {
+class Channel;
+}
+
+namespace heddle::client {
+
+struct ApplicationSpec {
+  std::string name;
+  LaunchSpec master;              // Without a command, the master is the caller's to run.
+  Resource master_resource = {};  // What is left out takes the minimum.
+  std::string queue = "default";
+  std::string type = "HEDDLE";
+  std::vector<std::string> tags = {};
+  int32_t priority = 0;      // A higher one goes first.
+  int32_t max_attempts = 0;  // 0 takes the cluster's default.
+  bool keep_containers = false;
+};
+
+// What a master needs in order to call the resource manager.
+struct MasterAccess {
+  std::vector<Address> managers;
+  Token token;
+  Duration patience = 15min;  // For how long it outlasts a manager that is down.
+};
+
+// A cluster, for those who submit applications. Each call runs the loop until it has its answer.
+class Cluster {
+ public:
+  // Calls are made as HADOOP_USER_NAME, or else as the account that runs this process.
+  static Result<std::unique_ptr<Cluster>> Connect(EventLoop& loop, const Configuration& config);
+  ~Cluster();
+
+  const ResourceTypes& types() const { return types_; }
+
+  // Refuses a size that no container of this cluster can have, naming the limit.
+  Result<> CheckSize(const Resource& resource);
+
+  Result<ApplicationId> Submit(const ApplicationSpec& spec);
+  Result<ApplicationReport> Report(const ApplicationId& id);
+  Result<std::vector<ApplicationReport>> Applications();  // Oldest first.
+  Result<> Kill(const ApplicationId& id);
+  Result<std::vector<NodeReport>> Nodes();
+
+  // The report once the application has ended, or after `timeout`. It outlasts a restart of the
+  // resource manager, and so do all later calls.
+  Result<ApplicationReport> Wait(const ApplicationId& id, Duration timeout);
+
+  // For running an unmanaged master.
+  Result<MasterAccess> Access(const ApplicationId& id);
+
+ private:
+  explicit Cluster(EventLoop& loop);
+
+  EventLoop& loop_;
+  std::unique_ptr<rpc::Channel> channel_;
+  ResourceTypes types_;
+  std::vector<Address> schedulers_;
+  Duration patience_{};
+  std::optional<ApplicationId> fresh_id_;  // Came with the limits, and is not used yet.
+  std::set<ApplicationId> watched_;        // Those with a long poll open.
+};
+
+// Submit passes these to each master, which therefore needs no configuration files.
+inline constexpr const char* kSchedulersVariable = "HEDDLE_SCHEDULER_ADDRESSES";
+inline constexpr const char* kPatienceVariable = "HEDDLE_CONNECT_WAIT_MS";
+
+}  // namespace heddle::client

@@ -1,0 +1,283 @@
+#include "client/master.h"
+
+#include <set>
+
+#include "client/node_links.h"
+#include "client/request_book.h"
+#include "common/rpc/codec.h"
+#include "common/rpc/protocols.h"
+
+namespace heddle::client {
+namespace {
+
+constexpr Duration kKeepAlive = 1s;
+constexpr Duration kEagerPoll = 100ms;  // For a manager that cannot tell us when it has news.
+constexpr Duration kProbeInterval = 10s;
+
+class MasterSession final : public Master {
+ public:
+  MasterSession(EventLoop& loop, const MasterAccess& access, const std::string& tracking_url)
+      : loop_(loop),
+        channel_(loop, {.addresses = access.managers,
+                        .protocol = wire::kMasterProtocol,
+                        .token = access.token,
+                        .patience = access.patience}),
+        nodes_(loop),
+        beat_(loop),
+        probe_(loop) {
+    registration_.set_host(Variable("NM_HOST").value_or(""));
+    registration_.set_port(-1);
+    registration_.set_tracking_url(tracking_url);
+  }
+
+  Result<> RegisterFirst() {
+    HEDDLE_ASSIGN(const auto response, channel_.Await(wire::kRegisterMaster, registration_));
+    HEDDLE_ASSIGN(types_, FromWire(response.types()));
+    for (const auto& profile : response.profiles().profiles()) {
+      HEDDLE_ASSIGN(const ResourceSpec size, FromWire(profile.resource(), types_));
+      profiles_[profile.name()] = size.amounts;
+    }
+    TakeNodeTokens(response.node_tokens());
+    for (const wire::Container& container : response.inherited()) {
+      inherited_.push_back(Hold(container));
+      held_[inherited_.back().id].started = true;
+    }
+    return {};
+  }
+
+  const ResourceTypes& types() const override { return types_; }
+  const Profiles& profiles() const override { return profiles_; }
+  const std::vector<Container>& inherited() const override { return inherited_; }
+
+  RequestId Ask(const Request& request) override {
+    CallSoon();
+    return requests_.Add(request);
+  }
+
+  void Cancel(RequestId request) override {
+    requests_.Cancel(request);
+    CallSoon();
+  }
+
+  void Start(const ContainerId& id, const LaunchSpec& spec) override {
+    const auto found = held_.find(id);
+    if (found == held_.end()) return;
+    nodes_.Start(found->second.node, found->second.token, spec,
+                 [this, id](const Result<>& started) {
+                   if (!held_.contains(id)) return;
+                   held_[id].started = true;
+                   if (started) return;
+                   Release(id);
+                   const bool our_fault = started.error().code == Code::kInvalid;
+                   callbacks_.on_ended({id, our_fault ? kExitNeverRan : kExitAborted,
+                                        "cannot start it: " + started.error().message});
+                 });
+  }
+
+  void Stop(const ContainerId& id) override {
+    if (const auto found = held_.find(id); found != held_.end())
+      nodes_.Stop(found->second.node, id);
+  }
+
+  void Release(const ContainerId& id) override {
+    held_.erase(id);
+    releases_.insert(id);
+    unsent_releases_.insert(id);
+    CallSoon();
+  }
+
+  void SetProgress(float progress) override { progress_ = progress; }
+
+  void Finish(int exit_code, const std::string& diagnostics) override {
+    verdict_.emplace();
+    verdict_->set_status(exit_code == 0 ? wire::FINAL_SUCCEEDED : wire::FINAL_FAILED);
+    verdict_->set_exit_code(exit_code);
+    verdict_->set_diagnostics(diagnostics);
+    CallSoon();
+  }
+
+  Result<> Run(Callbacks callbacks) override {
+    callbacks_ = std::move(callbacks);
+    outcome_.reset();
+    Call();
+    loop_.RunUntil([this] { return outcome_.has_value(); });
+    return outcome_.value_or(Fail(Code::kUnavailable, "the loop was stopped"));
+  }
+
+ private:
+  struct Held {
+    NodeId node;
+    Token token;
+    bool started = false;
+    bool doubtful = false;  // From before a restart of the manager, which may never hear of it.
+  };
+
+  void CallSoon() {
+    wants_call_ = true;
+    if (!calling_) beat_.After(0ms, [this] { Call(); });
+  }
+
+  // One call at a time, since each needs the id from the previous reply.
+  void Call() {
+    calling_ = true;
+    wants_call_ = false;
+    beat_.Cancel();
+    if (verdict_) {
+      channel_.Call(wire::kFinishMaster, *verdict_,
+                    [this](const Result<wire::FinishMasterResponse>& response) {
+                      if (!response) {
+                        Recover(response.error());
+                      } else if (response->unregistered()) {
+                        outcome_.emplace();
+                      } else {
+                        beat_.After(kEagerPoll, [this] { Call(); });
+                      }
+                    });
+      return;
+    }
+    wire::AllocateRequest request;
+    request.set_response_id(response_id_);
+    request.set_progress(progress_);
+    requests_.WriteChanges(types_, request);
+    for (const ContainerId& id : std::exchange(unsent_releases_, {}))
+      ToWire(id, request.add_release());
+    channel_.Call(wire::kAllocate, request, [this](const Result<wire::AllocateResponse>& response) {
+      if (response) {
+        Take(*response);
+        Rest();
+      } else {
+        Recover(response.error());
+      }
+    });
+  }
+
+  void Rest() {
+    calling_ = false;
+    if (wants_call_) {
+      Call();
+      return;
+    }
+    beat_.After(can_watch_ || requests_.empty() ? kKeepAlive : kEagerPoll, [this] { Call(); });
+    if (!can_watch_ || std::exchange(watching_, true)) return;
+    channel_.Call(wire::kAwaitNews, {}, [this](const Result<wire::Empty>& response) {
+      watching_ = false;
+      can_watch_ = response || response.error().code != Code::kUnsupported;
+      CallSoon();
+    });
+  }
+
+  void Recover(const Error& error) {
+    if (error.code != Code::kMasterNotRegistered) {
+      outcome_ = Failure(error);
+      return;
+    }
+    channel_.Call(wire::kRegisterMaster, registration_,
+                  [this](const Result<wire::RegisterMasterResponse>& response) {
+                    if (!response) {
+                      outcome_ = Failure(response.error());
+                      return;
+                    }
+                    response_id_ = 0;
+                    requests_.SendAllAgain();
+                    unsent_releases_ = releases_;
+                    for (auto& [id, held] : held_) held.doubtful = true;
+                    probe_.After(kProbeInterval, [this] { ProbeDoubtful(); });
+                    Call();
+                  });
+  }
+
+  // A node that went away while the manager was down is unknown to the new manager.
+  void ProbeDoubtful() {
+    for (auto& entry : held_) {
+      Held& held = entry.second;
+      if (held.doubtful) probe_.After(kProbeInterval, [this] { ProbeDoubtful(); });
+      if (!held.started || !std::exchange(held.doubtful, false)) continue;
+      nodes_.Probe(held.node, entry.first, [this, id = entry.first](const auto& status) {
+        if (!status) {
+          End({id, kExitAborted, "Container lost: " + status.error().message});
+        } else if (*status) {
+          End(**status);
+        } else if (held_.contains(id)) {
+          held_[id].doubtful = true;
+          if (!probe_.pending()) probe_.After(kProbeInterval, [this] { ProbeDoubtful(); });
+        }
+      });
+    }
+  }
+
+  void Take(const wire::AllocateResponse& response) {
+    response_id_ = response.response_id();
+    if (response.has_master_token()) channel_.SetToken(FromWire(response.master_token()));
+    TakeNodeTokens(response.node_tokens());
+    for (const wire::Container& granted : response.granted()) {
+      const Container container = Hold(granted);
+      if (!verdict_ && requests_.Take(container.request)) {
+        callbacks_.on_granted(container);
+      } else {
+        Release(container.id);
+      }
+    }
+    for (const wire::ContainerStatus& status : response.completed()) {
+      const ContainerExit exit = FromWire(status);
+      if (End(exit) || releases_.erase(exit.id) > 0 || exit.status != kExitAborted) continue;
+      requests_.SendAllAgain();  // A grant was lost before it reached us.
+      wants_call_ = true;
+    }
+  }
+
+  bool End(const ContainerExit& exit) {
+    if (held_.erase(exit.id) == 0) return false;
+    callbacks_.on_ended(exit);
+    return true;
+  }
+
+  Container Hold(const wire::Container& granted) {
+    Container container{FromWire(granted.id()), FromWire(granted.node()),
+                        FromWire(granted.resource(), types_).value_or(ResourceSpec()),
+                        granted.request_id()};
+    held_[container.id] = {container.node, FromWire(granted.token())};
+    return container;
+  }
+
+  void TakeNodeTokens(const google::protobuf::RepeatedPtrField<wire::NodeToken>& tokens) {
+    for (const wire::NodeToken& token : tokens)
+      nodes_.SetToken(FromWire(token.node()), FromWire(token.token()));
+  }
+
+  EventLoop& loop_;
+  rpc::Channel channel_;
+  NodeLinks nodes_;
+  Timer beat_;
+  Timer probe_;
+  wire::RegisterMasterRequest registration_;
+  Callbacks callbacks_;
+
+  ResourceTypes types_;
+  Profiles profiles_;
+  std::vector<Container> inherited_;
+
+  RequestBook requests_;
+  std::map<ContainerId, Held> held_;
+  std::set<ContainerId> releases_;  // Until the manager confirms them.
+  std::set<ContainerId> unsent_releases_;
+  float progress_ = 0;
+  int32_t response_id_ = 0;
+
+  bool calling_ = true;  // Also until Run.
+  bool wants_call_ = false;
+  bool can_watch_ = true;
+  bool watching_ = false;
+  std::optional<wire::FinishMasterRequest> verdict_;
+  std::optional<Result<>> outcome_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Master>> Master::Register(EventLoop& loop, const MasterAccess& access,
+                                                 const std::string& tracking_url) {
+  auto master = std::make_unique<MasterSession>(loop, access, tracking_url);
+  HEDDLE_TRY(master->RegisterFirst().In("cannot register with the resource manager"));
+  return master;
+}
+
+}  // namespace heddle::client

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/cluster.h"
+#include "common/container_exit.h"
+#include "common/io/event_loop.h"
+#include "common/launch_spec.h"
+#include "common/resources/profiles.h"
+#include "common/resources/resource_types.h"
+#include "common/result.h"
+
+namespace heddle::client {
+
+using RequestId = int64_t;
+
+struct Request {
+  ResourceSpec resource;  // What is left out takes the minimum.
+  int32_t count = 1;
+  int32_t priority = 0;                 // Among this application's requests, the lower goes first.
+  std::vector<std::string> hosts = {};  // Preferred,
+  std::vector<std::string> racks = {};
+  bool only_there = false;  // or required.
+};
+
+struct Container {
+  ContainerId id;
+  NodeId node;
+  ResourceSpec resource;
+  RequestId request = 0;
+};
+
+// The access that a master finds in its container, if Cluster::Submit sent it there.
+Result<MasterAccess> AccessFromEnvironment();
+
+// An application master's side of the cluster. It is used on the loop's thread, where its callbacks
+// run too. A restart of the resource manager goes unnoticed: each container still ends exactly
+// once.
+class Master {
+ public:
+  struct Callbacks {
+    // Start it or release it, or it expires.
+    std::function<void(const Container&)> on_granted;
+    // Also for a container that could not be started, but not for one that was released.
+    std::function<void(const ContainerExit&)> on_ended;
+  };
+
+  // Runs the loop until the master is registered.
+  static Result<std::unique_ptr<Master>> Register(EventLoop& loop, const MasterAccess& access,
+                                                  const std::string& tracking_url = "");
+  virtual ~Master() = default;
+
+  virtual const ResourceTypes& types() const = 0;
+  virtual const Profiles& profiles() const = 0;
+
+  // Running containers of an earlier attempt, if the application keeps them.
+  virtual const std::vector<Container>& inherited() const = 0;
+
+  virtual RequestId Ask(const Request& request) = 0;
+  virtual void Cancel(RequestId request) = 0;
+
+  virtual void Start(const ContainerId& id, const LaunchSpec& spec) = 0;
+  virtual void Stop(const ContainerId& id) = 0;
+  virtual void Release(const ContainerId& id) = 0;
+
+  virtual void SetProgress(float progress) = 0;
+
+  // Ends the application, which has succeeded if `exit_code` is 0, and then makes Run return.
+  virtual void Finish(int exit_code, const std::string& diagnostics = "") = 0;
+
+  // Runs the loop until the master has finished, or a call has failed. It may then Finish and Run
+  // again.
+  virtual Result<> Run(Callbacks callbacks) = 0;
+};
+
+}  // namespace heddle::client

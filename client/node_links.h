@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "common/container_exit.h"
+#include "common/io/event_loop.h"
+#include "common/launch_spec.h"
+#include "common/rpc/channel.h"
+
+namespace heddle::client {
+
+// A master's calls to nodes.
+class NodeLinks {
+ public:
+  explicit NodeLinks(EventLoop& loop) : loop_(loop) {}
+
+  void SetToken(const NodeId& node, const Token& token);
+
+  void Start(const NodeId& node, const Token& container_token, const LaunchSpec& spec,
+             std::function<void(const Result<>&)> done);
+  void Stop(const NodeId& node, const ContainerId& id);
+
+  // Gives the container's exit, nothing while it runs, or an error if the node does not have it.
+  void Probe(const NodeId& node, const ContainerId& id,
+             std::function<void(const Result<std::optional<ContainerExit>>&)> done);
+
+ private:
+  struct Link {
+    Token token;
+    std::optional<rpc::Channel> channel;
+    int calls = 0;
+  };
+
+  template <typename Request, typename Response, typename Done>
+  void Call(const NodeId& node, const rpc::Method<Request, Response>& method,
+            const Request& request, Done done);
+
+  EventLoop& loop_;
+  std::map<NodeId, Link> links_;
+  size_t open_channels_ = 0;
+};
+
+}  // namespace heddle::client

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "common/launch_spec.h"
+#include "common/result.h"
+
+namespace heddle::client {
+
+// Shell text that runs exactly these arguments on a Heddle or Hadoop node, with the output in the
+// container's logs `stdout` and `stderr`.
+std::vector<std::string> ShellCommand(const std::vector<std::string>& arguments);
+
+// A file or folder that every node can read at the same path.
+Result<FileSource> LocalFile(const std::filesystem::path& path,
+                             FileSource::Type type = FileSource::Type::kFile);
+
+}  // namespace heddle::client
