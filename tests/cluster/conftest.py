@@ -1,0 +1,28 @@
+import pytest
+from local_cluster import LocalCluster
+
+
+@pytest.fixture
+def start_cluster(tmp_path):
+    """Starts `heddle local` with the given flags and properties, and stops it afterwards."""
+    started = []
+
+    def start(*flags, **files):
+        started.append(LocalCluster(tmp_path, *flags, **files))
+        return started[-1]
+
+    yield start
+    for cluster in started:
+        cluster.stop()
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Two nodes, for tests that leave the daemons alone."""
+    shared = LocalCluster(
+        tmp_path_factory.mktemp("a cluster"),
+        "--nodes=2",
+        "--node-resources=memory=8G,vcores=8,gpu=1",
+    )
+    yield shared
+    shared.stop()

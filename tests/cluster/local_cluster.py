@@ -1,0 +1,100 @@
+"""Real daemons on loopback, driven through the `heddle` command as a user would."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("HEDDLE_BIN") or ROOT / "build/bin")
+PATIENCE = 120  # Only a failing test waits this long.
+
+
+def environment(home):
+    kept = {key: value for key, value in os.environ.items() if not key.endswith("_CONF_DIR")}
+    return kept | {"HOME": str(home)}
+
+
+def heddle(home, *arguments, check=True, user=None):
+    variables = environment(home) | ({"HADOOP_USER_NAME": user} if user else {})
+    done = subprocess.run(
+        [BIN / "heddle", *map(str, arguments)],
+        env=variables,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+    return value
+
+
+def write_xml(path, properties):
+    rows = "".join(
+        f"<property><name>{key}</name><value>{value}</value></property>\n"
+        for key, value in properties.items()
+    )
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"<configuration>\n{rows}</configuration>\n")
+    return path
+
+
+def is_alive(pid):
+    return Path(f"/proc/{pid}").exists()
+
+
+class LocalCluster:
+    """Each keyword names a configuration file: yarn_site={...} is yarn-site.xml."""
+
+    def __init__(self, home, *flags, **files):
+        self.home = home
+        self.dir = home / "cluster"
+        self.user_conf = home / "conf"
+        self.user_conf.mkdir(exist_ok=True)
+        for name, properties in files.items():
+            write_xml(self.user_conf / f"{name.replace('_', '-')}.xml", properties)
+        self.process = subprocess.Popen(
+            [BIN / "heddle", "local", "--dir", self.dir, "--conf", self.user_conf, *flags],
+            env=environment(home),
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        assert "cluster is up" in self.process.stdout.readline()
+
+    def stop(self):
+        self.process.terminate()
+        self.process.communicate(timeout=PATIENCE)
+        assert self.process.returncode == 0
+        for log in self.dir.glob("*.log"):
+            text = log.read_text(errors="replace")
+            assert "Sanitizer" not in text and "runtime error" not in text, text
+
+    def __call__(self, *arguments, **options):
+        return heddle(self.home, *arguments, **options)
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
+
+    def detach(self, *arguments, **options):
+        return self("run", "--detach", *arguments, **options).stdout.strip()
+
+    def pid(self, daemon):
+        return int((self.dir / f"{daemon}.pid").read_text())
+
+    def crash(self, daemon):
+        """Kills a daemon with SIGKILL, and returns once its successor has been started."""
+        old = self.pid(daemon)
+        os.kill(old, signal.SIGKILL)
+        eventually(lambda: self.pid(daemon) != old)
+
+    def used_memory(self):
+        return sum(node["usedMemoryMB"] for node in self.json("node", "list"))

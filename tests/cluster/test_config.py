@@ -1,0 +1,57 @@
+import json
+import subprocess
+
+import pytest
+from local_cluster import BIN, PATIENCE, ROOT, environment, heddle, write_xml
+
+
+def test_check_names_the_line_and_suggests_the_key(tmp_path):
+    site = {"yarn.nodemanager.resource.memory-mbb": 1, "yarn.scheduler.minimum-allocation-mb": "x"}
+    path = write_xml(tmp_path / "yarn-site.xml", site)
+    done = heddle(tmp_path, "config", "check", tmp_path, check=False)
+    assert done.returncode == 1
+    assert f"error: {path}:3: yarn.scheduler.minimum-allocation-mb: 'x' is not" in done.stdout
+    assert "did you mean yarn.nodemanager.resource.memory-mb?" in done.stdout
+    local = heddle(tmp_path, "local", "--conf", tmp_path, "--", "true", check=False)
+    assert local.returncode == 1
+    assert f"{path}:3" in local.stderr
+
+
+@pytest.mark.parametrize(
+    ("daemon", "setting", "cause"),
+    [
+        ("heddle-rm", "yarn.resourcemanager.bind-host=0.0.0.0", "trust-network=true"),
+        ("heddle-nm", "yarn.nodemanager.hostname=0.0.0.0", "trust-network=true"),
+        ("heddle-rm", "hadoop.security.authentication=kerberos", "only 'simple'"),
+    ],
+)
+def test_a_daemon_refuses_to_be_more_open_than_it_was_told(tmp_path, daemon, setting, cause):
+    command = [BIN / daemon, f"hadoop.tmp.dir={tmp_path}", setting]
+    done = subprocess.run(
+        command, env=environment(tmp_path), capture_output=True, text=True, timeout=PATIENCE
+    )
+    assert done.returncode == 1
+    assert cause in done.stderr
+
+
+def test_local_takes_sizes_from_conf_but_stays_on_loopback(start_cluster):
+    site = {
+        "yarn.resourcemanager.hostname": "production.invalid",
+        "yarn.nodemanager.resource.memory-mb": 3072,
+    }
+    [node] = start_cluster(yarn_site=site).json("node", "list")
+    assert (node["nodeHostName"], node["availMemoryMB"]) == ("127.0.0.2", 3072)
+
+
+def test_local_does_not_overwrite_a_folder_that_it_did_not_write(tmp_path):
+    mine = write_xml(tmp_path / "conf/yarn-site.xml", {"mine": 1})
+    done = heddle(tmp_path, "local", "--dir", tmp_path, "--", "true", check=False)
+    assert "would be overwritten" in done.stderr
+    assert "mine" in mine.read_text()
+
+
+def test_the_manual_lists_every_key(tmp_path):
+    manual = (ROOT / "docs/configuration.md").read_text()
+    for key in json.loads(heddle(tmp_path, "config", "keys", "--json").stdout):
+        default = f"`{key['default']}`" if key["default"] else ""
+        assert f"| `{key['name']}` | {default} | {key['description']} |" in manual

@@ -1,0 +1,118 @@
+#include "common/rpc/codec.h"
+#include "nm/services/token_check.h"
+#include "proto/wire/tokens.pb.h"
+#include "tests/support/sim_node.h"
+#include "tests/support/testing.h"
+
+namespace heddle::nm {
+namespace {
+
+constexpr AttemptId kAttempt{{1700000000000, 1}, 1};
+
+class AgentTest : public ::testing::Test {
+ protected:
+  Result<> Start(int64_t number, Duration time_left = 10min, int64_t manager = 0) {
+    return agent_.Start({.id = {kAttempt, number},
+                         .user = "alice",
+                         .size = {{1024, 1}},
+                         .manager_id = manager,
+                         .time_left = time_left},
+                        {});
+  }
+
+  SimNode node_{{"n1", 1}, {1024, 1}, Time()};
+  Agent& agent_ = node_.agent();
+};
+
+TEST_F(AgentTest, ATokenStartsOneContainerOnce) {
+  Must(Start(1));
+  EXPECT_THAT(Why(Start(1)), HasSubstr("relaunch"));
+  node_.Work(Time());
+  node_.Exit({kAttempt, 1}, 0);
+  agent_.Forget({kAttempt, 1});
+  agent_.FinishApplication(kAttempt.application);
+  node_.Work(Time() + 10min);
+  EXPECT_THAT(Why(Start(1)), HasSubstr("relaunch"));
+}
+
+TEST_F(AgentTest, ExpiredRevokedAndOutdatedTokensAreRefused) {
+  EXPECT_EQ(Refusal(Start(1, -1ms)).code, Code::kInvalidToken);
+  EXPECT_THAT(Why(Start(2, 10min, 99)), HasSubstr("previous RM"));
+  agent_.Kill({kAttempt, 3});
+  EXPECT_FALSE(Start(3));
+  EXPECT_THAT(agent_.containers(), IsEmpty());
+}
+
+TEST_F(AgentTest, F21aAContainerKilledDuringItsLaunchNeverRuns) {
+  Must(Start(1));
+  agent_.FinishApplication(kAttempt.application);
+  EXPECT_EQ(agent_.ended().at({kAttempt, 1}).exit.status, kExitKilledAfterApplication);
+  EXPECT_THAT(node_.cleaned, IsEmpty()) << "its files are still being made";
+  node_.Work(Time());
+  EXPECT_THAT(node_.processes, IsEmpty());
+  EXPECT_THAT(node_.cleaned, SizeIs(1));
+}
+
+TEST_F(AgentTest, ASuccessorWaitsUntilTheProcessesAreGone) {
+  node_.stubborn = true;
+  Must(Start(1));
+  node_.Work(Time());
+  Must(agent_.Stop({kAttempt, 1}));
+  Must(Start(2));
+  node_.Work(Time());
+  EXPECT_THAT(node_.processes, ElementsAre(ContainerId{kAttempt, 1}));
+  EXPECT_THAT(agent_.ended(), IsEmpty());
+  node_.Exit({kAttempt, 1}, 137);
+  EXPECT_THAT(node_.processes, ElementsAre(ContainerId{kAttempt, 2}));
+  EXPECT_EQ(agent_.ended().at({kAttempt, 1}).exit.status, kExitKilledByMaster);
+}
+
+class TokenCheckTest : public ::testing::Test {
+ protected:
+  TokenCheckTest() {
+    check_.set_node({"n1", 1});
+    check_.container_keys().Add(key_);
+    check_.node_keys().Add(key_);
+  }
+
+  Token ContainerToken(const std::string& node) const {
+    wire::ContainerTokenIdentifier identifier;
+    ToWire(ContainerId{kAttempt, 2}, identifier.mutable_container());
+    identifier.set_node(node);
+    identifier.set_user("alice");
+    identifier.set_key_id(key_.id);
+    const std::string bytes = identifier.SerializeAsString();
+    return {bytes, std::string(Signer().Sign(key_, bytes))};
+  }
+
+  const SigningKey key_{7, "secret"};
+  const rpc::Caller caller_{"alice", kAttempt, 7};
+  ResourceTypes types_;
+  TokenCheck check_{types_};
+};
+
+TEST_F(TokenCheckTest, AContainerTokenIsForOneNodeAndOneApplication) {
+  EXPECT_EQ(Must(check_.Redeem(ContainerToken("n1:1"), caller_, Time())).user, "alice");
+  EXPECT_THAT(Why(check_.Redeem(ContainerToken("n2:1"), caller_, Time())),
+              HasSubstr("belongs on node n2:1"));
+  EXPECT_THAT(Why(check_.Redeem(ContainerToken("n1:1"), {"alice", {{1, 2}, 1}}, Time())),
+              HasSubstr("does not belong"));
+  Token forged = ContainerToken("n1:1");
+  forged.identifier[forged.identifier.find("alice")] = 'm';
+  EXPECT_THAT(Why(check_.Redeem(forged, caller_, Time())), HasSubstr("forged"));
+}
+
+TEST_F(TokenCheckTest, ANodeTokenInUseOutlastsItsKey) {
+  wire::NodeTokenIdentifier identifier;
+  ToWire(kAttempt, identifier.mutable_attempt());
+  ToWire(NodeId{"n1", 1}, identifier.mutable_node());
+  identifier.set_key_id(key_.id);
+  Must(check_.Redeem(ContainerToken("n1:1"), caller_, Time()));
+  for (int32_t id = 8; id < 30; ++id) check_.node_keys().Add({id, "newer"});
+  EXPECT_EQ(Must(check_.Authenticate(identifier.SerializeAsString())).caller.attempt, kAttempt);
+  check_.ForgetApplication(kAttempt.application);
+  EXPECT_THAT(Why(check_.Authenticate(identifier.SerializeAsString())), HasSubstr("expired key"));
+}
+
+}  // namespace
+}  // namespace heddle::nm

@@ -1,0 +1,198 @@
+#include <archive.h>
+#include <archive_entry.h>
+#include <sys/wait.h>
+
+#include "client/shell.h"
+#include "common/io/spawn.h"
+#include "nm/containers/workspace.h"
+#include "nm/localizer/file_cache.h"
+#include "nm/logs/log_pages.h"
+#include "tests/support/property.h"
+#include "tests/support/testing.h"
+
+namespace heddle::nm {
+namespace {
+
+struct Packed {
+  std::string name;
+  std::string content = {};  // Or the target of a link.
+  enum : uint8_t { kFile, kSymlink, kHardlink } kind = kFile;
+};
+
+class NodeFiles : public ::testing::Test {
+ protected:
+  FileSource Pack(const std::string& name, const std::vector<Packed>& entries) const {
+    const fs::path path = dir_.path() / name;
+    archive* out = archive_write_new();
+    archive_write_set_format_filter_by_ext(out, path.c_str());
+    archive_write_open_filename(out, path.c_str());
+    for (const Packed& each : entries) {
+      archive_entry* entry = archive_entry_new();
+      archive_entry_set_pathname(entry, each.name.c_str());
+      archive_entry_set_filetype(entry, each.kind == Packed::kSymlink ? AE_IFLNK : AE_IFREG);
+      if (each.kind == Packed::kSymlink) archive_entry_set_symlink(entry, each.content.c_str());
+      if (each.kind == Packed::kHardlink) archive_entry_set_hardlink(entry, each.content.c_str());
+      if (each.kind == Packed::kFile)
+        archive_entry_set_size(entry, static_cast<int64_t>(each.content.size()));
+      archive_write_header(out, entry);
+      if (each.kind == Packed::kFile)
+        archive_write_data(out, each.content.data(), each.content.size());
+      archive_entry_free(entry);
+    }
+    archive_write_free(out);
+    return Must(client::LocalFile(path, FileSource::Type::kArchive));
+  }
+
+  Result<Fetched> Bring(const FileSource& source) {
+    return Fetch(source, dir_.path() / std::to_string(++fetches_), 1 << 20);
+  }
+
+  // Runs the launch script, and gives the container's stdout.
+  std::string Launch(const LaunchSpec& spec) const {
+    const fs::path logs = dir_.path() / "the logs";
+    Must(CreateWorkspace(
+        {.work_dir = dir_.path(), .log_dir = logs, .script = LaunchScript(spec, logs, {"USER"})}));
+    waitpid(Must(Spawn({.arguments = {"/bin/bash", kLaunchScript},
+                        .environment = {{"USER=node"}},
+                        .directory = dir_.path()})),
+            nullptr, 0);
+    return Must(ReadFile(logs / "stdout"));
+  }
+
+  TempDir dir_;
+  int fetches_ = 0;
+};
+
+TEST_F(NodeFiles, ArchivesAreUnpackedAndFilesAreNot) {
+  for (const char* name : {"a.zip", "a.jar", "a.tar", "a.tar.gz", "a.tgz"}) {
+    FileSource source = Pack(name, {{"bin/tool", "text"}});
+    const fs::path tool = Must(Bring(source)).path / "bin/tool";
+    EXPECT_EQ(Must(ReadFile(tool)), "text") << name;
+    EXPECT_EQ(fs::status(tool).permissions(), static_cast<fs::perms>(0500));
+    source.type = FileSource::Type::kFile;
+    EXPECT_TRUE(fs::is_regular_file(Must(Bring(source)).path));
+  }
+}
+
+TEST_F(NodeFiles, APatternPicksEntriesAndKeepsTheJar) {
+  FileSource source = Pack("job.jar", {{"lib/a.jar", "a"}, {"Main.class", "b"}});
+  source.type = FileSource::Type::kPattern;
+  source.pattern = "(?:classes/|lib/).*";
+  const fs::path folder = Must(Bring(source)).path;
+  EXPECT_TRUE(fs::exists(folder / "lib/a.jar") && fs::exists(folder / "job.jar"));
+  EXPECT_FALSE(fs::exists(folder / "Main.class"));
+}
+
+TEST_F(NodeFiles, NoEntryWritesOutsideItsFolder) {
+  const fs::path outside = dir_.Write("outside/file", "untouched");
+  const std::string folder = outside.parent_path();
+  for (const std::vector<Packed>& entries : std::vector<std::vector<Packed>>{
+           {{"../../outside/file", "x"}},
+           {{outside, "x"}},
+           {{"link", folder, Packed::kSymlink}, {"link/file", "x"}},
+           {{"hard", outside, Packed::kHardlink}},
+           {{"link", folder, Packed::kSymlink}, {"hard", "link/file", Packed::kHardlink}}}) {
+    EXPECT_THAT(Why(Bring(Pack("bad.tar", entries))), HasSubstr(entries.back().name));
+  }
+  Must(Bring(Pack("replace.tar", {{"link", outside, Packed::kSymlink}, {"link", "x"}})));
+  EXPECT_EQ(Must(ReadFile(outside)), "untouched");
+  EXPECT_EQ(fs::hard_link_count(outside), 1);
+}
+
+TEST_F(NodeFiles, BadSourcesAreRefusedWithTheirCause) {
+  EXPECT_THAT(Why(Bring(Pack("large.tgz", {{"zeros", std::string(2 << 20, '\0')}}))),
+              HasSubstr("expands beyond 1 MiB"));
+  FileSource source =
+      Must(client::LocalFile(dir_.Write("torn.zip", "PK not really"), FileSource::Type::kArchive));
+  EXPECT_THAT(Why(Bring(source)), HasSubstr("torn.zip"));
+  --source.modified_ms;
+  EXPECT_THAT(Why(Bring(source)), HasSubstr("changed"));
+  source.path += ".gone";
+  EXPECT_THAT(Why(Bring(source)), HasSubstr("No such file"));
+}
+
+TEST_F(NodeFiles, NoResourceNameLeadsOutOfTheWorkingDirectory) {
+  for (const char* name : {"../x", "/x", "a/../../x", ""}) {
+    EXPECT_THAT(Why(CheckLaunchSpec({.command = {"true"}, .files = {{name, {}}}})),
+                HasSubstr("leads out"))
+        << name;
+  }
+  const fs::path cached = dir_.Write("cache/file", "").parent_path();
+  EXPECT_FALSE(CreateWorkspace(
+      {dir_.path() / "work", dir_.path() / "logs", {}, {{"a", cached}, {"a/planted", cached}}}));
+  EXPECT_FALSE(fs::exists(cached / "planted"));
+  EXPECT_FALSE(CheckLaunchSpec({.command = {"true"}, .environment = {{"A;reboot", ""}}}));
+}
+
+TEST_F(NodeFiles, TheCacheFetchesOnceAndEvictsOnlyWhatIsUnused) {
+  EventLoop loop;
+  Janitor janitor(loop);
+  Settings settings;
+  settings.cache_bytes = 15;
+  settings.max_unpacked_bytes = 100;
+  const Layout layout({dir_.path()}, {dir_.path()});
+  FileCache cache(loop, settings, layout, janitor);
+  std::vector<fs::path> paths;
+  const auto acquire = [&](const FileSource& source, const std::string& user) {
+    return cache.Acquire(source, {.id = {}, .user = user, .size = {}},
+                         [&](const Result<fs::path>& path) { paths.push_back(*path); });
+  };
+  const auto await = [&](size_t count) { loop.RunUntil([&] { return paths.size() == count; }); };
+  FileSource source = Must(client::LocalFile(dir_.Write("ten", "0123456789")));
+  source.visibility = FileSource::Visibility::kPrivate;
+
+  std::vector leases{acquire(source, "alice"), acquire(source, "alice"), acquire(source, "bob")};
+  await(3);
+  EXPECT_EQ(paths[0], paths[1]);
+  EXPECT_NE(paths[0], paths[2]);
+  leases.pop_back();
+  leases.push_back(acquire(source, "carol"));
+  await(4);
+  acquire(source, "alice");
+  acquire(source, "bob");
+  await(6);
+  EXPECT_EQ(paths[4], paths[0]);
+  EXPECT_NE(paths[5], paths[2]);
+}
+
+TEST_F(NodeFiles, TheLaunchScriptKeepsYarnsContract) {
+  EXPECT_EQ(
+      Launch(
+          {.command = {"echo", "'$A'", "{{USER}}", "1>", "'<LOG_DIR>/stdout'"},
+           .environment = {{"A", "{{B}}<CPS>$Z"}, {"B", "${Z}/*"}, {"Z", "z"}, {"USER", "mine"}}}),
+      "z/*:z node\n");
+}
+
+TEST_F(NodeFiles, ArgumentsReachTheProgramExactly) {
+  CheckProperty([&] {
+    const auto piece =
+        rc::gen::element<std::string>("'", "\"", "\\", "$HOME", "`id`", "{{", "}}", "<CPS>",
+                                      "<LOG_DIR>", "\n", " ", "*", "!", "é", ";");
+    std::string word;
+    for (int count = Pick(0, 8); count > 0; --count) word += *piece;
+    RC_ASSERT(Launch({client::ShellCommand({"printf", "[%s]", word})}) ==
+              fmt::format("[{}]", word));
+  });
+}
+
+TEST_F(NodeFiles, LogPagesServeOnlyPlainFilesOfTheContainer) {
+  const std::string container = "container_1_0001_01_000002";
+  const fs::path log =
+      dir_.Write(fs::path("application_1_0001") / container / "<b>out", "0123456789");
+  fs::create_symlink(dir_.Write("secret", "x"), log.parent_path() / "link");
+  const Layout layout({dir_.path()}, {dir_.path()});
+  const auto get = [&](const std::string& name, const std::string& start = "0") {
+    return ServeLogs(layout,
+                     {{"node", "containerlogs", container, "alice", name}, {{"start", start}}});
+  };
+  EXPECT_EQ(get("<b>out", "-4").file_bytes, 4);
+  EXPECT_EQ(get("<b>out", "x").status, 400);
+  EXPECT_EQ(get("link").status, 404);
+  EXPECT_EQ(get("../../secret").status, 404);
+  EXPECT_THAT(ServeLogs(layout, {{"node", "containerlogs", container, "\"><i>"}, {}}).body,
+              AllOf(HasSubstr("&lt;b&gt;out"), Not(HasSubstr("<b>")), Not(HasSubstr("<i>")),
+                    Not(HasSubstr("link"))));
+}
+
+}  // namespace
+}  // namespace heddle::nm

@@ -1,0 +1,109 @@
+#include "tests/support/sim_cluster.h"
+
+namespace heddle {
+
+const rm::Application& SimApp::record() const {
+  return *Must(cluster_.manager().applications().Find(id));
+}
+
+Resource SimApp::used() const {
+  return record().live == nullptr ? Resource() : record().live->tenant.account.used;
+}
+
+std::map<std::string, int> SimApp::CountByHost() const {
+  std::map<std::string, int> counts;
+  for (const auto& [container, node] : running) ++counts[node.host];
+  return counts;
+}
+
+void SimApp::BecomeAttempt(const AttemptId& attempt) {
+  if (attempt.number > 1) asks_.clear();
+  attempt_ = attempt;
+  running.clear();
+  has_news_ = true;
+}
+
+void SimApp::Ask(const SimAsk& ask) {
+  const int64_t request_id = asks_.empty() ? 1 : asks_.rbegin()->first + 1;
+  asks_[request_id] = ask;
+  unsent_.insert(request_id);
+  if (!attempt_) return;
+  const Result<> called = Call({});
+  if (!called) asks_.erase(request_id);
+  Must(called);
+  cluster_.Settle();
+}
+
+void SimApp::Release(const ContainerId& container) { Send({.release = {container}}); }
+
+void SimApp::Send(rm::AllocateCall call) {
+  Must(Call(std::move(call)));
+  cluster_.Settle();
+}
+
+void SimApp::Finish(rm::FinalStatus status, std::string diagnostics) {
+  Must(Call({}));
+  Must(cluster_.manager().masters().Finish(attempt_.value(), {status, 0, std::move(diagnostics)}));
+  ExitMaster(0);
+}
+
+void SimApp::ExitMaster(int32_t status, std::string diagnostics) {
+  attempt_.reset();
+  if (master) cluster_.node(master_node).Exit(*master, status, std::move(diagnostics));
+  cluster_.Settle();
+}
+
+void SimApp::Register() {
+  for (const rm::Grant& grant : Must(cluster_.manager().masters().Register(attempt_.value(), {}))) {
+    running[grant.id] = grant.node->id;
+  }
+  ++registrations;
+  response_id_ = 0;
+  for (const auto& [request_id, ask] : asks_) unsent_.insert(request_id);
+}
+
+Result<> SimApp::Call(rm::AllocateCall call) {
+  const rm::Application* live = cluster_.manager().applications().FindLive(attempt_.value());
+  if (live != nullptr && !live->live->session.registered) Register();
+  call.response_id = response_id_;
+  for (const int64_t request_id : std::exchange(unsent_, {})) {
+    if (!asks_.contains(request_id)) continue;
+    const SimAsk& ask = asks_.at(request_id);
+    rm::AskRow row;
+    row.key = {false, ask.priority, request_id, {ask.size}};
+    row.count = ask.count;
+    for (const std::string& place : ask.places) {
+      row.location = place;
+      call.asks.push_back(row);
+    }
+    row.location = rm::kAnywhere;
+    row.relax_locality = ask.relax_locality;
+    call.asks.push_back(row);
+  }
+  HEDDLE_ASSIGN(const rm::Application* application,
+                cluster_.manager().masters().Allocate(attempt_.value(), call));
+  Take(application->live->session.last_reply);
+  return {};
+}
+
+void SimApp::Take(const rm::AllocateReply& reply) {
+  response_id_ = reply.response_id;
+  for (const rm::Grant& grant : reply.inherited) running[grant.id] = grant.node->id;
+  for (const rm::Grant& grant : reply.granted) {
+    SimAsk& ask = asks_[grant.request_id];
+    ask.count = std::max(ask.count - 1, 0);
+    if (!starts_containers || !cluster_.Start(record(), grant)) {
+      unstarted.push_back(grant);
+      continue;
+    }
+    running[grant.id] = grant.node->id;
+    if (ask.run_time)
+      cluster_.exits_.emplace(cluster_.now() + *ask.run_time, std::pair(grant.node->id, grant.id));
+  }
+  for (const ContainerExit& exit : reply.completed) {
+    running.erase(exit.id);
+    completed.push_back(exit);
+  }
+}
+
+}  // namespace heddle

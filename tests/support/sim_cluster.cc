@@ -1,0 +1,148 @@
+#include "tests/support/sim_cluster.h"
+
+#include "rm/services/records.h"
+
+namespace heddle {
+
+SimCluster::SimCluster(Properties properties) : properties(std::move(properties)) {
+  this->properties.try_emplace("yarn.scheduler.capacity.maximum-am-resource-percent", "1");
+  Must(Restart());
+}
+
+Result<> SimCluster::Restart(bool skip_damaged) {
+  HEDDLE_ASSIGN(rm::Settings settings, rm::ReadSettings(ConfigOf(properties)));
+  types_ = settings.types();
+  HEDDLE_ASSIGN(rm::Recovery recovery, rm::Recover(store, types_, now_, skip_damaged));
+  damaged = recovery.damaged;
+  launches_.clear();
+  manager_ =
+      std::make_unique<rm::Manager>(std::move(settings), std::move(recovery.state), now_, *this);
+  Audit();
+  return {};
+}
+
+SimNode& SimCluster::AddNode(const Resource& capacity, std::string host) {
+  if (host.empty()) host = fmt::format("n{}", nodes_.size() + 1);
+  SimNode& added = nodes_.emplace_back(NodeId{host, 8041}, capacity, now_);
+  Settle();
+  return added;
+}
+
+void SimCluster::AddNodes(int count, const Resource& capacity) {
+  for (int added = 0; added < count; ++added) AddNode(capacity);
+}
+
+SimNode& SimCluster::node(const NodeId& id) { return *std::ranges::find(nodes_, id, &SimNode::id); }
+
+Result<SimApp*> SimCluster::TrySubmit(const SimSubmit& options) {
+  rm::Submission submission{.id = manager_->applications().NewId(),
+                            .user = options.user,
+                            .queue = options.queue,
+                            .priority = options.priority,
+                            .unmanaged = !options.master,
+                            .keep_containers = options.keep_containers,
+                            .max_attempts = options.max_attempts,
+                            .failure_window = options.failure_window};
+  if (options.master) submission.master_asks.emplace_back().key.resource.amounts = *options.master;
+  const ApplicationId id = submission.id;
+  HEDDLE_TRY(manager_->applications().Submit(std::move(submission)));
+  SimApp& app = apps_.try_emplace(id, *this, id).first->second;
+  active_.insert(id);
+  if (!options.master) app.BecomeAttempt({id, 1});
+  Settle();
+  return &app;
+}
+
+Result<> SimCluster::Start(const rm::ApplicationRecord& application, const rm::Grant& grant) {
+  SimNode& target = node(grant.node->id);
+  if (!target.online) return Fail(Code::kUnavailable, "the node is out of reach");
+  return target.agent().Start(
+      {grant.id, application.submission.user, *grant.size, grant.priority, grant.request_id,
+       Millis(grant.created), manager_->incarnation().cluster_timestamp, 10min},
+      {});
+}
+
+void SimCluster::Audit() {
+  manager_->Settle();
+  const std::vector<std::string> faults = manager_->scheduler().Audit();
+  if (!faults.empty()) throw std::runtime_error("audit: " + faults.front());
+}
+
+bool SimCluster::Step() {
+  Audit();
+  bool busy = !launches_.empty();
+  for (const rm::Grant& grant : std::exchange(launches_, {})) {
+    const rm::Application* application = manager_->applications().FindLive(grant.id.attempt);
+    if (application == nullptr) continue;
+    const Result<> started =
+        launches_fail ? Result<>(Invalid("the launcher is broken")) : Start(*application, grant);
+    if (started) {
+      SimApp& app = apps_.at(application->id());
+      app.master = grant.id;
+      app.master_node = grant.node->id;
+      app.BecomeAttempt(grant.id.attempt);
+    }
+    manager_->applications().MasterStarted(grant.id.attempt, started);
+    Audit();
+  }
+  for (SimNode& each : nodes_) {
+    busy = each.Work(now_) || busy;
+    if (!each.online || !each.has_news) continue;
+    each.Report(*manager_);
+    Audit();
+    busy = true;
+  }
+  for (const ApplicationId& id : std::set(active_)) {
+    SimApp& app = apps_.at(id);
+    if (manager_->applications().FindLive(id) == nullptr) active_.erase(id);
+    if (!app.attempt_ || app.silent || !std::exchange(app.has_news_, false)) continue;
+    const Result<> called = app.Call({});
+    if (!called && called.error().code != Code::kAttemptNotFound) Must(called);
+    Audit();
+    busy = true;
+  }
+  return busy;
+}
+
+void SimCluster::Settle() {
+  for (int steps = 0; Step(); ++steps) {
+    if (steps > 10000) throw std::runtime_error("the cluster does not settle");
+  }
+}
+
+void SimCluster::RunFor(Duration duration) {
+  for (const Time end = now_ + duration; now_ < end;) {
+    now_ = std::min(now_ + 1s, end);
+    manager_->AdvanceTo(now_);
+    for (; !exits_.empty() && exits_.begin()->first <= now_; exits_.erase(exits_.begin())) {
+      node(exits_.begin()->second.first).Exit(exits_.begin()->second.second, 0);
+    }
+    for (SimNode& each : nodes_) each.has_news = true;
+    for (const ApplicationId& id : active_) apps_.at(id).has_news_ = true;
+    Settle();
+  }
+}
+
+void SimCluster::Store(const rm::ApplicationRecord& record) {
+  const std::string bytes = rm::Encode(record, types_);
+  largest_record = std::max(largest_record, bytes.size());
+  Must(store.Commit({{rm::RecordKey(record.id()), bytes}}));
+}
+
+void SimCluster::Erase(const ApplicationId& id) {
+  Must(store.Commit({{rm::RecordKey(id), std::nullopt}}));
+}
+
+void SimCluster::Store(const rm::Keys& keys) {
+  Must(store.Commit({{std::string(rm::kKeysRecord), rm::Encode(keys)}}));
+}
+
+void SimCluster::LaunchMaster(const rm::ApplicationRecord& /*record*/, const rm::Grant& grant) {
+  launches_.push_back(grant);
+}
+
+void SimCluster::MasterHasNews(const ApplicationId& id) {
+  if (apps_.contains(id)) apps_.at(id).has_news_ = true;
+}
+
+}  // namespace heddle

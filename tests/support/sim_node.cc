@@ -1,0 +1,81 @@
+#include "tests/support/sim_node.h"
+
+#include "tests/support/testing.h"
+
+namespace heddle {
+
+void SimNode::Reboot(Time now) {
+  agent_ = std::make_unique<nm::Agent>(capacity, 10min, now, *this);
+  work_.clear();
+  processes.clear();
+  response_id_.reset();
+  has_news = true;
+}
+
+void SimNode::Prepare(const nm::Ticket& ticket, LaunchSpec /*spec*/) {
+  work_.emplace_back([this, container = ticket.id] { agent_->Prepared(container, {}); });
+}
+
+void SimNode::Terminate(const ContainerId& container) {
+  if (!stubborn) work_.emplace_back([this, container] { Exit(container, 143); });
+}
+
+void SimNode::Exit(const ContainerId& container, int32_t status, std::string diagnostics) {
+  if (processes.erase(container) > 0) agent_->Exited({container, status, std::move(diagnostics)});
+  agent_->Settle();
+}
+
+bool SimNode::Work(Time now) {
+  agent_->AdvanceTo(now);
+  const bool busy = !work_.empty();
+  for (const auto& step : std::exchange(work_, {})) step();
+  agent_->Settle();
+  return busy;
+}
+
+void SimNode::Register(rm::Manager& manager) {
+  rm::NodeRegistration registration{id, 8042, capacity, health, {}, agent_->applications()};
+  const auto held = [](const nm::Ticket& ticket, std::optional<ContainerExit> exit) {
+    return rm::HeldContainer{ticket.id,
+                             ticket.size,
+                             ticket.priority,
+                             ticket.request_id,
+                             FromMillis(ticket.created_ms),
+                             std::move(exit)};
+  };
+  for (const auto& [key, container] : agent_->containers()) {
+    if (container.state != nm::ContainerState::kAbandoned)
+      registration.containers.push_back(held(container.ticket, {}));
+  }
+  for (const auto& [key, ended] : agent_->ended()) {
+    registration.containers.push_back(held(ended.ticket, ended.exit));
+    agent_->MarkReported(key);
+  }
+  Must(manager.tracker().Register(registration));
+  agent_->Registered(manager.incarnation().cluster_timestamp);
+  response_id_ = 0;
+  has_news = true;
+}
+
+void SimNode::Report(rm::Manager& manager) {
+  has_news = false;
+  rm::NodeBeat beat{id, response_id_.value_or(0), health};
+  for (const auto& [key, container] : agent_->containers()) {
+    if (container.state != nm::ContainerState::kAbandoned) beat.running.push_back(key);
+  }
+  for (const ContainerId& key : agent_->unreported())
+    beat.ended.push_back(agent_->ended().at(key).exit);
+  const rm::TrackedNode* reply = response_id_ ? manager.tracker().Heartbeat(beat) : nullptr;
+  if (reply == nullptr) {
+    Register(manager);
+    return;
+  }
+  response_id_ = reply->response_id;
+  for (const ContainerExit& exit : beat.ended) agent_->MarkReported(exit.id);
+  for (const ContainerId& key : reply->last_sent.forget) agent_->Forget(key);
+  for (const ContainerId& key : reply->last_sent.kill) agent_->Kill(key);
+  for (const ApplicationId& key : reply->last_sent.finished_applications)
+    agent_->FinishApplication(key);
+}
+
+}  // namespace heddle

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <set>
+
+#include "nm/containers/agent.h"
+#include "rm/manager.h"
+
+namespace heddle {
+
+// The real node manager's core, with processes that exist only in name.
+class SimNode final : public nm::Effects {
+ public:
+  SimNode(NodeId id, const Resource& capacity, Time now) : id(std::move(id)), capacity(capacity) {
+    Reboot(now);
+  }
+
+  // Forgets its containers and its registration.
+  void Reboot(Time now);
+
+  // Sends a heartbeat, or registers if it has to, and obeys the reply.
+  void Report(rm::Manager& manager);
+
+  // Carries out what its core has asked for, and gives whether there was anything.
+  bool Work(Time now);
+
+  void Exit(const ContainerId& container, int32_t status, std::string diagnostics = "");
+  nm::Agent& agent() { return *agent_; }
+
+  const NodeId id;
+  Resource capacity;
+  rm::NodeHealth health;
+  bool online = true;
+  bool stubborn = false;  // Its processes do not die when told to.
+  bool has_news = true;
+  std::set<ContainerId> processes;
+  std::set<ApplicationId> cleaned;
+
+ private:
+  void Register(rm::Manager& manager);
+
+  void Prepare(const nm::Ticket& ticket, LaunchSpec spec) override;
+  void Spawn(const ContainerId& container) override { processes.insert(container); }
+  void Terminate(const ContainerId& container) override;
+  void CleanContainer(const ContainerId& /*container*/) override {}
+  void CleanApplication(const ApplicationId& application, const std::string& /*user*/) override {
+    cleaned.insert(application);
+  }
+  void ReportNow() override { has_news = true; }
+
+  std::unique_ptr<nm::Agent> agent_;
+  std::deque<std::function<void()>> work_;
+  std::optional<int32_t> response_id_;
+};
+
+}  // namespace heddle
