@@ -61,6 +61,7 @@ class Watchdog {
   void Start(Duration patience, std::function<void()> on_silence);
   void Feed() { fed_ = timeline_.now(); }
   void Stop() { alarm_.Cancel(); }
+  bool running() const { return alarm_.pending(); }
 
  private:
   Timeline& timeline_;

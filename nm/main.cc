@@ -3,7 +3,7 @@
 #include <clocale>
 #include <csignal>
 
-#include "common/io/daemon.h"
+#include "common/daemon/daemon.h"
 #include "nm/logs/log_pages.h"
 #include "nm/services/container_service.h"
 

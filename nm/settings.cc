@@ -29,9 +29,7 @@ std::map<std::string, std::string> ReadBaseEnvironment(SettingsReader& read) {
   }
   for (const std::string& pair : read.List(keys::kAddedVariables)) {
     const size_t equals = pair.find('=');
-    if (equals == std::string::npos) {
-      read.Refuse(keys::kAddedVariables.name, fmt::format("'{}' is not NAME=value", pair));
-    } else if (std::string value = WithOwnVariables(pair.substr(equals + 1)); !value.empty()) {
+    if (std::string value = WithOwnVariables(pair.substr(equals + 1)); !value.empty()) {
       environment[pair.substr(0, equals)] = std::move(value);
     }
   }

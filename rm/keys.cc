@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 namespace heddle::rm {
 
 const SigningKey* KeyRing::Find(int32_t id) const {
-  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-    if (entry->key.id == id) return &entry->key;
+  for (const Entry& entry : entries | std::views::reverse) {
+    if (entry.key.id == id) return &entry.key;
   }
   return nullptr;
 }

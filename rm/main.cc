@@ -4,7 +4,7 @@
 
 #include "common/config/addresses.h"
 #include "common/config/keys.h"
-#include "common/io/daemon.h"
+#include "common/daemon/daemon.h"
 #include "rm/services/records.h"
 #include "rm/services/services.h"
 #include "state/rocks_store.h"

@@ -15,7 +15,7 @@ Manager::Manager(Settings settings, Recovered recovered, Time now, Effects& effe
       ledger_(settings_.claim_expiry, timeline_, scheduler_, nodes_,
               [this](Ending ending) { applications_.Ended(std::move(ending)); }),
       applications_(settings_, incarnation_, timeline_, effects, scheduler_, nodes_, ledger_),
-      masters_(keys_, scheduler_, nodes_, ledger_, applications_),
+      masters_(keys_, scheduler_, nodes_, applications_),
       tracker_(settings_, timeline_, effects, scheduler_, nodes_, ledger_, applications_) {
   const auto rotate = [&](KeyRing& ring, const KeyRotation::Schedule& schedule) {
     rotations_.emplace_back(

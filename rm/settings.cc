@@ -15,6 +15,8 @@ Result<Settings> ReadSettings(const Configuration& config) {
                                settings.heartbeat};
   settings.scheduler.master_share = read.Decimal(keys::kMasterShare);
   settings.scheduler.startup_wait = read.Milliseconds(keys::kSchedulingWait);
+  settings.node_quiet =
+      std::min<Duration>(settings.heartbeat, 24h) * (read.Integer(keys::kQuietBeats) + 1);
   settings.node_expiry = read.Milliseconds(keys::kNodeExpiry);
   settings.master_expiry = read.Milliseconds(keys::kMasterExpiry);
   settings.claim_expiry = read.Milliseconds(keys::kClaimExpiry);

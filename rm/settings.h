@@ -16,6 +16,7 @@ struct Settings {
   RackTable racks;
 
   Duration heartbeat{};
+  Duration node_quiet{};
   Duration node_expiry{};
   Duration master_expiry{};
   Duration claim_expiry{};

@@ -47,6 +47,7 @@ void ServeInForeground(EventLoop& loop, const LocalConfig& config,
   const fs::path link = LocalClusterLink();
   std::error_code error;
   fs::create_directories(link.parent_path(), error);
+  const fs::path earlier = fs::read_symlink(link, error);
   fs::remove(link, error);
   fs::create_directory_symlink(config.conf_dir, link, error);
   std::cout << fmt::format(
@@ -57,7 +58,11 @@ void ServeInForeground(EventLoop& loop, const LocalConfig& config,
                    config.conf_dir.string())
             << std::flush;
   loop.RunUntil([&] { return status.has_value(); });
-  if (fs::read_symlink(link, error) == config.conf_dir) fs::remove(link, error);
+  if (fs::read_symlink(link, error) != config.conf_dir) return;
+  fs::remove(link, error);
+  if (earlier != config.conf_dir && fs::exists(earlier.parent_path() / "rm.pid", error)) {
+    fs::create_directory_symlink(earlier, link, error);
+  }
 }
 
 Status RunIn(const fs::path& dir, const CommonOptions& common, const LocalOptions& options) {

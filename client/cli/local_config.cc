@@ -27,8 +27,8 @@ class LocalConfigWriter {
 
   Result<LocalConfig> Write(const LocalOptions& options) && {
     HEDDLE_TRY(SizeNodes(options.node_resources).In("--node-resources"));
-    Default(keys::kTmpDir.name, dir_ / "tmp");
-    Default(keys::kStateDir.name, dir_ / "rm-state");
+    Force(keys::kTmpDir.name, dir_ / "tmp");
+    Force(keys::kStateDir.name, dir_ / "rm-state");
     Default(keys::kMasterShare.name, "0.5");
     Default(keys::kMaxPriority.name, "1000000");
     Default(keys::kUserHome.name, Variable("HOME").value_or("/"));
@@ -68,6 +68,10 @@ class LocalConfigWriter {
       Force(keys::kResourceTypes.name, fmt::format("{}", fmt::join(declared, ",")));
     }
     HEDDLE_ASSIGN(const Resource given, ParseResourceSpec(spec, types));
+    for (const NamedAmount& pair : pairs) {
+      const size_t type = types.Lookup(Lower(pair.name)).value_or(kMaxResourceTypes);
+      if (type <= kVcores && given[type] == 0) return Invalid("{} must be above 0", pair.name);
+    }
     if (given.memory() > 0) Force(keys::kNodeMemory.name, std::to_string(given.memory()));
     if (given.vcores() > 0) Force(keys::kNodeVcores.name, std::to_string(given.vcores()));
     for (size_t type = kVcores + 1; type < types.size(); ++type) {

@@ -52,7 +52,8 @@ std::vector<LogReader::File> LogReader::List(const client::ApplicationReport& re
       complete_ = false;
     }
   }
-  std::ranges::stable_sort(files, {}, &File::container);
+  std::ranges::sort(files, {},
+                    [](const File& file) { return std::tie(file.container, file.name); });
   return files;
 }
 
@@ -68,7 +69,7 @@ void LogReader::Read(const File& file, uint64_t start,
   }
 }
 
-void OutputRelay::Relay(const client::ApplicationReport& report) {
+bool OutputRelay::Relay(const client::ApplicationReport& report) {
   const auto stream = [](const std::string& name) -> std::ostream& {
     return name == "stdout" ? std::cout : std::cerr;
   };
@@ -85,10 +86,11 @@ void OutputRelay::Relay(const client::ApplicationReport& report) {
       text.erase(0, whole);
     });
   }
-  if (!report.ended) return;
   for (const auto& [key, cursor] : cursors_) {
-    if (!cursor.unfinished.empty()) stream(key.second) << cursor.unfinished << '\n';
+    if (report.ended && !cursor.unfinished.empty())
+      stream(key.second) << cursor.unfinished << '\n' << std::flush;
   }
+  return reader_.complete();
 }
 
 }  // namespace heddle::cli

@@ -48,7 +48,8 @@ class OutputRelay {
   // With `exact`, an unfinished last line is left so.
   OutputRelay(EventLoop& loop, bool exact) : reader_(loop), exact_(exact) {}
 
-  void Relay(const client::ApplicationReport& report);
+  // Gives whether every node answered.
+  bool Relay(const client::ApplicationReport& report);
 
  private:
   struct Cursor {

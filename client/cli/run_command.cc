@@ -16,6 +16,7 @@ namespace heddle::cli {
 namespace {
 
 constexpr Duration kOutputInterval = 200ms;
+constexpr Duration kKillPatience = 5s;
 
 Result<client::Job> MakeJob(const RunOptions& options, const ResourceTypes& types) {
   client::Job job{options.tasks, options.retries, {}, {client::ShellCommand(options.command)}};
@@ -39,18 +40,24 @@ int Verdict(const client::ApplicationReport& report) {
 Status Follow(EventLoop& loop, client::Cluster& cluster, const ApplicationId& id,
               const RunOptions& options) {
   static int interrupted_by = 0;
+  const auto patience = std::make_shared<Timer>(loop);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    loop.OnSignal(signal, [signal] {
-      // The second one is for a cluster that does not answer.
-      if (std::exchange(interrupted_by, signal) == SIGINT && signal == SIGINT)
+    loop.OnSignal(signal, [signal, id, patience] {
+      if (std::exchange(interrupted_by, signal) != 0) return;
+      patience->After(kKillPatience, [signal, id] {
+        PrintNote(fmt::format("the cluster does not answer, so {} may still be running", id));
         std::_Exit(128 + signal);
+      });
     });
   }
   OutputRelay relay(loop, options.tasks == 1);
   while (interrupted_by == 0) {
     HEDDLE_ASSIGN(const client::ApplicationReport report, cluster.Wait(id, kOutputInterval));
-    relay.Relay(report);
-    if (report.ended) return Verdict(report);
+    const bool whole = relay.Relay(report);
+    if (!report.ended || interrupted_by == SIGPIPE) continue;
+    const int status = Verdict(report);
+    if (status != 0 || (whole && std::cout)) return status;
+    return Fail(Code::kSystem, "{} succeeded, but some of its output is missing here", id);
   }
   HEDDLE_TRY(cluster.Kill(id));
   if (interrupted_by != SIGPIPE) PrintNote(fmt::format("killed {}", id));

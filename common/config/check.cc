@@ -40,7 +40,31 @@ Result<> CheckValues(const Configuration& config) {
     ReadManagerAddresses(read, keys::kClientAddress);
   }
   for (const Key* key : {&keys::kLocalDirs, &keys::kLogDirs, &keys::kStateDir}) read.Folders(*key);
+  for (const std::string& pair : read.List(keys::kAddedVariables)) {
+    if (pair.find('=') == std::string::npos)
+      read.Refuse(keys::kAddedVariables.name, fmt::format("'{}' is not NAME=value", pair));
+  }
   return read.Finish();
+}
+
+// A client can use such a file, but a daemon refuses to start with it.
+void WarnOfRefusals(const Configuration& config, Findings& findings) {
+  SettingsReader read(config);
+  const auto warn = [&](const Key& key, std::string_view text) {
+    findings.warnings.push_back(fmt::format("{}: {}", config.Locate(key.name), text));
+  };
+  if (Lower(read.Text(keys::kAuthentication)) != "simple")
+    warn(keys::kAuthentication, "the daemons support only 'simple'");
+  if (read.Boolean(keys::kHighAvailability))
+    warn(keys::kHighAvailability, "heddle-rm has no failover, and refuses it");
+  if (read.Boolean(keys::kTrustNetwork)) return;
+  for (const Key* key :
+       {&keys::kManagerHost, &keys::kManagerBindHost, &keys::kNodeHost, &keys::kNodeBindHost}) {
+    const std::string host = read.Text(*key);
+    if (config.Find(key->name) == nullptr || host.starts_with("127.") || host == "localhost")
+      continue;
+    warn(*key, "a daemon listens beyond loopback only with heddle.security.trust-network=true");
+  }
 }
 
 Findings CheckProfiles(const fs::path& path) {
@@ -78,6 +102,7 @@ Result<Configuration> LoadFor(const fs::path& path) {
 Findings CheckConfiguration(const Configuration& config) {
   Findings findings{.errors = {}, .warnings = config.warnings()};
   Note(CheckValues(config), findings);
+  WarnOfRefusals(config, findings);
   Note(ReadRackTable(SettingsReader(config).File(keys::kTopologyTable)), findings);
   Note(ReadResourceSettings(config), findings);
   const Result<ResourceTypes> types = ReadResourceTypes(config);

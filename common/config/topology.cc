@@ -11,8 +11,9 @@ Result<RackTable> ReadRackTable(const fs::path& path) {
   if (path.empty()) return table;
   HEDDLE_ASSIGN(const auto rows, ReadRows(path));
   for (const auto& [origin, cells] : rows) {
-    if (cells.size() != 2 || !IsHostName(cells[0])) {
-      return Invalid("{}: expected a host and its rack", origin);
+    if (cells.size() != 2 || !IsHostName(cells[0]) ||
+        cells[1].find_first_of("\"'") != std::string::npos) {
+      return Invalid("{}: expected a host and its rack, without quotes", origin);
     }
     const std::string rack = cells[1].starts_with('/') ? cells[1] : "/" + cells[1];
     const auto [entry, added] = table.emplace(Lower(cells[0]), rack);

@@ -1,14 +1,12 @@
 #include "common/io/event_loop.h"
 
-#include <unistd.h>
-
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <csignal>
 #include <list>
 
 namespace heddle {
@@ -25,22 +23,12 @@ void AwaitSignal(asio::signal_set& signals, Callback callback) {
   });
 }
 
-void AwaitInput(asio::posix::stream_descriptor& descriptor, Callback callback) {
-  descriptor.async_wait(asio::posix::stream_descriptor::wait_read,
-                        [&descriptor, callback = std::move(callback)](error_code error) {
-                          if (error) return;
-                          callback();
-                          AwaitInput(descriptor, callback);
-                        });
-}
-
 }  // namespace
 
 struct EventLoop::State {
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> guard{context.get_executor()};
   std::list<asio::signal_set> signals;
-  std::list<asio::posix::stream_descriptor> descriptors;
 };
 
 EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
@@ -60,11 +48,10 @@ void EventLoop::Stop() { state_->context.stop(); }
 void EventLoop::Post(Callback callback) { asio::post(state_->context, std::move(callback)); }
 
 void EventLoop::OnSignal(int signal, Callback callback) {
+  struct sigaction inherited{};
+  sigaction(signal, nullptr, &inherited);
+  if (signal == SIGHUP && inherited.sa_handler == SIG_IGN) return;  // Under nohup.
   AwaitSignal(state_->signals.emplace_back(state_->context, signal), std::move(callback));
-}
-
-void EventLoop::OnReadable(int fd, Callback callback) {
-  AwaitInput(state_->descriptors.emplace_back(state_->context, dup(fd)), std::move(callback));
 }
 
 asio::io_context& EventLoop::context() { return state_->context; }

@@ -28,9 +28,6 @@ class EventLoop {
 
   void OnSignal(int signal, Callback callback);
 
-  // Calls back each time that `fd`, which stays the caller's, has something to read.
-  void OnReadable(int fd, Callback callback);
-
   boost::asio::io_context& context();
 
  private:

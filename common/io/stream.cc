@@ -154,11 +154,10 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
     Empty(sending_);
     if (error) {
       Lost(error);
-    } else if (paused_) {
-      Parse();
-    } else {
-      Flush();
+      return;
     }
+    Flush();
+    if (paused_) Parse();
   }
 
   void Lost(boost::system::error_code error) {

@@ -12,7 +12,8 @@ namespace {
 
 Result<int64_t> ReadProfileAmount(const boost::json::value& value, size_t slot,
                                   const ResourceType& type) {
-  const std::string text = value.is_string() ? std::string(value.get_string()) : serialize(value);
+  std::string text = value.is_string() ? std::string(value.get_string()) : serialize(value);
+  if (value.is_double()) text = fmt::format("{}", value.get_double());  // 2048.0 becomes 2048.
   if (slot == kMemory) return ParseMemory(text);
   HEDDLE_ASSIGN(const Amount amount, SplitAmount(text));
   if (amount.value < 0) return Invalid("it cannot be negative");

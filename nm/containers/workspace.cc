@@ -97,7 +97,7 @@ Result<> CreateWorkspace(const Workspace& workspace) {
     if (chmod(directory.c_str(), 0700) != 0) return SystemFailure("protect", directory);
   }
   HEDDLE_TRY(MakeDirectories(workspace.log_dir));
-  HEDDLE_TRY(MakeDirectories(workspace.work_dir / "tmp"));
+  HEDDLE_TRY(MakeDirectories(workspace.work_dir / (workspace.links.contains("tmp") ? "" : "tmp")));
   HEDDLE_TRY(WriteFile(workspace.work_dir / kLaunchScript, workspace.script, 0700));
   HEDDLE_TRY(WriteFile(workspace.work_dir / kTokenFile, workspace.credentials, 0600));
   // Every folder is made before any link, so that no name can lead through another's link.

@@ -13,10 +13,12 @@ namespace {
 Result<uint64_t> CopyIn(const fs::path& from, const fs::path& to, const UnpackOptions& options) {
   uint64_t bytes = 0;
   const auto copy = [&](const fs::path& source, const fs::path& target) {
+    if (!fs::exists(source)) return true;  // A link to nothing, such as an editor's lock.
+    if (!fs::is_directory(source)) bytes += fs::file_size(source);
     if (fs::is_directory(source)) {
       fs::create_directory(target);
       fs::permissions(target, static_cast<fs::perms>(options.folder_mode));
-    } else if ((bytes += fs::file_size(source)) <= options.max_bytes) {
+    } else if (bytes <= options.max_bytes) {
       fs::copy_file(source, target);
       fs::permissions(target, static_cast<fs::perms>(options.file_mode));
     }
@@ -28,7 +30,12 @@ Result<uint64_t> CopyIn(const fs::path& from, const fs::path& to, const UnpackOp
              entry(from, fs::directory_options::follow_directory_symlink),
          end;
          within_limit && entry != end; ++entry) {
-      within_limit = copy(entry->path(), to / entry->path().lexically_relative(from));
+      // The folder may hold the node's own, and must not copy its copy.
+      if (entry->is_directory() && fs::equivalent(entry->path(), to)) {
+        entry.disable_recursion_pending();
+      } else {
+        within_limit = copy(entry->path(), to / entry->path().lexically_relative(from));
+      }
     }
   }
   if (!within_limit)
@@ -64,8 +71,8 @@ Result<Fetched> Fetch(const FileSource& source, const fs::path& folder, uint64_t
   if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
     return Invalid("{} is not a file or a folder", source.path);
   if (const int64_t modified = ModifiedMillis(status); modified != source.modified_ms) {
-    return Invalid("{} changed on src filesystem: its time is {}, not {}", source.path, modified,
-                   source.modified_ms);
+    return Invalid("{} changed after the application was submitted: its time is {}, not {}",
+                   source.path, modified, source.modified_ms);
   }
   const bool open_to_all = source.visibility == FileSource::Visibility::kPublic;
   const UnpackOptions options{max_bytes, open_to_all ? 0555U : 0500U, open_to_all ? 0755U : 0700U};

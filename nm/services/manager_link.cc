@@ -2,7 +2,7 @@
 
 #include <glog/logging.h>
 
-#include "common/io/daemon.h"
+#include "common/daemon/daemon.h"
 #include "common/rpc/codec.h"
 #include "common/rpc/protocols.h"
 #include "common/version.h"

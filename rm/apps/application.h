@@ -155,6 +155,7 @@ struct Application : ApplicationRecord {
     Live(Tenant& scheduled, Timeline& timeline) : tenant(scheduled), liveness(timeline) {}
     Tenant& tenant;
     Watchdog liveness;
+    std::set<ContainerId> released_unseen;
     NodeSet nodes;  // Where it has left files.
     MasterSession session;
   };

@@ -24,6 +24,7 @@ Result<> Applications::Admit(Submission& submission) {
       id > ApplicationId{incarnation_.cluster_timestamp, last_number_}) {
     return Invalid("{} was not issued by getNewApplication", id);
   }
+  if (scheduler_.HasTenant(id)) return Invalid("{} has ended, and cannot be submitted again", id);
   if (live_.size() >= settings_.max_applications) {
     return Invalid(
         "{} applications are waiting or running, which is the limit "

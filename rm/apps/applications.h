@@ -72,6 +72,12 @@ class Applications {
   void SeeOnNode(const ApplicationId& id, const Node& node);
   void CheckAwaitedMasters(const Node& node);
 
+  // Whether the container's exit is still on its way to the master, so that its node must keep it.
+  bool OwesReceipt(const ContainerId& id) const;
+
+  // From masters. A container from before the start is revoked when its node has registered.
+  void Release(Application& application, const ContainerId& id);
+
   Result<const Application*> Find(const ApplicationId& id) const;
   Application* FindLive(const ApplicationId& id) const;
   const std::map<ApplicationId, Application>& all() const { return applications_; }

@@ -82,7 +82,26 @@ void Applications::Adopt(Container container, const ResourceSpec& size) {
   container.tenant = &application->live->tenant;
   application->live->nodes.Add(*container.node);
   if (inherited) application->live->session.inherited.push_back(container.id);
-  scheduler_.Adopt(std::move(container), size);
+  const ContainerId id = scheduler_.Adopt(std::move(container), size).id;
+  if (application->live->released_unseen.erase(id) > 0) Release(*application, id);
+}
+
+void Applications::Release(Application& application, const ContainerId& id) {
+  std::set<ContainerId>& unseen = application.live->released_unseen;
+  if (Container* container = scheduler_.Find(id)) {
+    ledger_.Revoke(*container, kExitAborted, "Container released by application");
+  } else if (id.epoch() < incarnation_.epoch && unseen.size() < Scheduler::kMaxRowsPerTenant) {
+    unseen.insert(id);
+  }
+}
+
+bool Applications::OwesReceipt(const ContainerId& id) const {
+  const Application* application = FindLive(id.application());
+  if (application == nullptr) return false;
+  const MasterSession& session = application->live->session;
+  const auto is_it = [&](const MasterSession::Receipt& receipt) { return receipt.id == id; };
+  return std::ranges::any_of(session.receipts, is_it) ||
+         std::ranges::any_of(session.receipts_sent, is_it);
 }
 
 void Applications::SeeOnNode(const ApplicationId& id, const Node& node) {

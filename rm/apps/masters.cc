@@ -88,11 +88,7 @@ Result<> Masters::Apply(Application& application, const AllocateCall& call) {
   Tenant& tenant = application.live->tenant;
   HEDDLE_TRY(scheduler_.UpdateBlacklist(tenant, call.blacklist_add, call.blacklist_remove));
   HEDDLE_TRY(scheduler_.SetAsks(tenant, call.asks));
-  for (const ContainerId& id : call.release) {
-    if (Container* container = scheduler_.Find(id)) {
-      ledger_.Revoke(*container, kExitAborted, "Container released by application");
-    }
-  }
+  for (const ContainerId& id : call.release) applications_.Release(application, id);
   application.live->session.progress = call.progress > 0 ? std::min(call.progress, 1.0F) : 0;
   if (!call.tracking_url.empty()) {
     application.attempt().tracking_url = Shorten(call.tracking_url, Applications::kMaxAttemptText);

@@ -30,12 +30,11 @@ struct AllocateCall {
 // Handles the calls of application masters.
 class Masters {
  public:
-  Masters(const Keys& keys, Scheduler& scheduler, NodeTable& nodes, Ledger& ledger,
-          Applications& applications)
+  Masters(const Keys& keys, Scheduler& scheduler, NodeTable& nodes, Applications& applications)
       : keys_(keys),
         scheduler_(scheduler),
         nodes_(nodes),
-        ledger_(ledger),
+
         applications_(applications) {}
 
   // Gives the containers that the attempt inherits.
@@ -56,7 +55,7 @@ class Masters {
   const Keys& keys_;
   Scheduler& scheduler_;
   NodeTable& nodes_;
-  Ledger& ledger_;
+
   Applications& applications_;
 };
 

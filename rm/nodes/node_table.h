@@ -55,7 +55,8 @@ struct NodeOrders {
 };
 
 struct TrackedNode {
-  TrackedNode(Node& scheduled, Timeline& timeline) : node(scheduled), liveness(timeline) {}
+  TrackedNode(Node& scheduled, Timeline& timeline)
+      : node(scheduled), liveness(timeline), promptness(timeline) {}
 
   bool present() const { return state == NodeState::kRunning || state == NodeState::kUnhealthy; }
 
@@ -64,6 +65,7 @@ struct TrackedNode {
   std::string health_report;
   int64_t health_time_ms = 0;
   Watchdog liveness;
+  Watchdog promptness;
   int32_t response_id = 0;
   NodeOrders pending;
   NodeOrders last_sent;  // In case that reply was lost.

@@ -21,6 +21,14 @@ void AppendAll(std::vector<T>& to, const std::vector<T>& from) {
   to.insert(to.end(), from.begin(), from.end());
 }
 
+// For a node that may not have had our last reply.
+void RepeatOrders(TrackedNode& tracked) {
+  AppendAll(tracked.pending.kill, tracked.last_sent.kill);
+  AppendAll(tracked.pending.finished_applications, tracked.last_sent.finished_applications);
+  AppendAll(tracked.pending.forget, tracked.last_sent.forget);
+  tracked.last_sent.Clear();
+}
+
 }  // namespace
 
 Result<> NodeTracker::Check(const NodeRegistration& registration) const {
@@ -32,9 +40,10 @@ Result<> NodeTracker::Check(const NodeRegistration& registration) const {
   Resource held;
   for (const HeldContainer& container : registration.containers) {
     if (container.exit) continue;
-    if (!WithinBounds(container.size.amounts) || !WithinBounds(held += container.size.amounts)) {
+    if (!WithinBounds(container.size.amounts) || !WithinBounds(held + container.size.amounts)) {
       return Invalid("the sizes of its containers are impossible");
     }
+    held += container.size.amounts;
   }
   if (!WithinBounds(registration.capacity)) {
     return Invalid("each of a node's amounts must be from 0 to {}", kMaxAmount);
@@ -66,10 +75,12 @@ Result<> NodeTracker::Register(const NodeRegistration& registration) {
   Node& node = tracked->node;
   node.http_address = ToString(Address{registration.id.host, registration.http_port});
   tracked->response_id = 0;
-  tracked->last_sent.Clear();
+
   tracked->liveness.Start(settings_.node_expiry,
                           [this, tracked] { Remove(*tracked, NodeEvent::kFellSilent); });
   scheduler_.UpdateNode(node, registration.capacity, node.usable);
+  RepeatOrders(*tracked);
+  Hear(*tracked);
   SetHealth(*tracked, registration.health);
 
   ++beat_;
@@ -104,15 +115,12 @@ const TrackedNode* NodeTracker::Heartbeat(const NodeBeat& beat) {
   TrackedNode* tracked = nodes_.Find(beat.id);
   if (tracked == nullptr || !tracked->present()) return nullptr;
   if (NextResponseId(beat.response_id) == tracked->response_id) {
-    // Our last reply was lost, so its orders go out again.
-    AppendAll(tracked->pending.kill, tracked->last_sent.kill);
-    AppendAll(tracked->pending.finished_applications, tracked->last_sent.finished_applications);
-    AppendAll(tracked->pending.forget, tracked->last_sent.forget);
+    RepeatOrders(*tracked);
   } else if (beat.response_id != tracked->response_id) {
     return nullptr;
   }
   const bool repeated = beat.response_id != tracked->response_id;
-  tracked->liveness.Feed();
+  Hear(*tracked);
   SetHealth(*tracked, beat.health);
 
   ++beat_;
@@ -125,6 +133,16 @@ const TrackedNode* NodeTracker::Heartbeat(const NodeBeat& beat) {
   std::swap(tracked->last_sent, tracked->pending);
   tracked->pending.Clear();
   return tracked;
+}
+
+// A node that has just died looks the emptiest, and would draw every launch until it expired.
+void NodeTracker::Hear(TrackedNode& tracked) {
+  tracked.liveness.Feed();
+  tracked.promptness.Feed();
+  if (tracked.promptness.running()) return;
+  scheduler_.SetQuiet(tracked.node, false);
+  tracked.promptness.Start(settings_.node_quiet,
+                           [this, &tracked] { scheduler_.SetQuiet(tracked.node, true); });
 }
 
 void NodeTracker::SetHealth(TrackedNode& tracked, const NodeHealth& health) {
@@ -159,7 +177,7 @@ void NodeTracker::SeeEnded(Node& node, const ContainerExit& exit) {
   Container* container = scheduler_.Find(exit.id);
   if (container != nullptr && container->node == &node) {
     ledger_.Exited(*container, exit);
-  } else {
+  } else if (!applications_.OwesReceipt(exit.id)) {
     nodes_.OrderForget(node, exit.id);
   }
 }

@@ -71,6 +71,7 @@ class NodeTracker {
 
  private:
   Result<> Check(const NodeRegistration& registration) const;
+  void Hear(TrackedNode& tracked);
   void SetHealth(TrackedNode& tracked, const NodeHealth& health);
   void TakeStock(Node& node, const HeldContainer& held, bool first_contact);
   void SeeRunning(Node& node, const ContainerId& id);

@@ -1,6 +1,7 @@
 #include "rm/scheduler/demand.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle::rm {
 namespace {

@@ -20,6 +20,7 @@ struct Node {
   std::string rack;
 
   bool usable = false;
+  bool quiet = false;  // It has missed heartbeats. It still counts, but gets nothing new.
   Resource capacity = {};
   Resource used = {};  // Above the capacity if the node has shrunk.
   int32_t container_count = 0;

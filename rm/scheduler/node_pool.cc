@@ -31,7 +31,7 @@ void NodePool::Refresh(Node& node) {
   node.room = node.capacity;
   node.room -= node.used;
   // Memory on a node without a free vcore would lure searches into branches that cannot serve them.
-  if (!smallest_.FitsIn(node.room)) node.room = {};
+  if (node.quiet || !smallest_.FitsIn(node.room)) node.room = {};
   for (size_t type = 0; type < node.room.size(); ++type) {
     if (node.room[type] < 0) node.room.Set(type, 0);
   }

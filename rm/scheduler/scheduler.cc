@@ -38,14 +38,20 @@ void Scheduler::UpdateNode(Node& node, const Resource& capacity, bool usable) {
   changed_ = true;
 }
 
+void Scheduler::SetQuiet(Node& node, bool quiet) {
+  node.quiet = quiet;
+  if (node.usable) pool_.Refresh(node);
+  freed_.push_back(&node);
+  changed_ = true;
+}
+
 Tenant& Scheduler::AddTenant(const ApplicationId& id, std::string user, Queue& queue,
                              int32_t priority) {
   Tenant& tenant = tenants_[id];
   tenant.id = id;
   tenant.user = std::move(user);
   tenant.sequence = next_sequence_++;
-  tenant.retired = false;
-  if (tenant.queue == nullptr) QueueTree::Join(tenant, queue);
+  QueueTree::Join(tenant, queue);
   SetPriority(tenant, priority);
   return tenant;
 }

@@ -32,6 +32,7 @@ struct SchedulerSettings {
 class Scheduler {
  public:
   static constexpr size_t kMaxRowsPerTenant = 100'000;
+  static constexpr size_t kMaxSizesPerTenant = 256;
 
   // `on_grant` must not call back into the scheduler.
   Scheduler(const SchedulerSettings& settings, Timeline& timeline,
@@ -42,6 +43,9 @@ class Scheduler {
   Node& AddNode(const NodeId& id, std::string rack);
   void UpdateNode(Node& node, const Resource& capacity, bool usable);
 
+  void SetQuiet(Node& node, bool quiet);
+
+  bool HasTenant(const ApplicationId& id) const { return tenants_.contains(id); }
   Tenant& AddTenant(const ApplicationId& id, std::string user, Queue& queue, int32_t priority);
   void SetPriority(Tenant& tenant, int32_t priority);
 
@@ -76,6 +80,7 @@ class Scheduler {
  private:
   using ClassKey = std::pair<bool, Resource>;
 
+  Result<Resource> SizeFor(const AskKey& key) const;
   void SetAsk(Tenant& tenant, const AskRow& row);
   void Reconsider(Ask& ask);
   void Withdraw(Ask& ask);

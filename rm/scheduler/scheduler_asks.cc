@@ -9,7 +9,17 @@ constexpr size_t kMaxPlaceName = 512;
 
 }  // namespace
 
+// A master that was admitted waits for its node to come back, however small the others are.
+Result<Resource> Scheduler::SizeFor(const AskKey& key) const {
+  const ResourceSettings& resources = settings_.resources;
+  if (!key.for_master) return Normalize(key.resource.amounts);
+  return resources.sizing.Normalize(key.resource.amounts, resources.sizing.maximum,
+                                    resources.types);
+}
+
 Result<> Scheduler::SetAsks(Tenant& tenant, std::span<const AskRow> rows) {
+  std::set<Resource> sizes;
+  const bool many = tenant.account.demands.size() + rows.size() > kMaxSizesPerTenant;
   size_t total_rows = tenant.asks.size() + tenant.place_rows;
   for (const AskRow& row : rows) {
     if (row.count < 0 || row.location.empty() || row.location.size() > kMaxPlaceName) {
@@ -17,10 +27,13 @@ Result<> Scheduler::SetAsks(Tenant& tenant, std::span<const AskRow> rows) {
                   "an ask needs a location and a count of 0 or more");
     }
     if (row.count == 0) continue;  // Withdrawing is always allowed.
-    HEDDLE_TRY(Normalize(row.key.resource.amounts));
-    if (++total_rows > kMaxRowsPerTenant) {
-      return Fail(Code::kInvalidResourceRequest, "an application may have at most {} rows of asks",
-                  kMaxRowsPerTenant);
+    HEDDLE_ASSIGN(const Resource size, SizeFor(row.key));
+    if (many && !tenant.asks.contains(row.key)) sizes.insert(size);
+    if (++total_rows > kMaxRowsPerTenant ||
+        tenant.account.demands.size() + sizes.size() > kMaxSizesPerTenant) {
+      return Fail(Code::kInvalidResourceRequest,
+                  "an application may have at most {} rows of asks, of {} sizes", kMaxRowsPerTenant,
+                  kMaxSizesPerTenant);
     }
   }
   for (const AskRow& row : rows) SetAsk(tenant, row);
@@ -33,7 +46,7 @@ void Scheduler::SetAsk(Tenant& tenant, const AskRow& row) {
   Ask& ask = entry->second;
   if (added) {
     ask.key = &entry->first;
-    ask.size = Share({*Normalize(row.key.resource.amounts), row.key.resource.traits});
+    ask.size = Share({*SizeFor(row.key), row.key.resource.traits});
     ask.demand.ask = &ask;
     ask.demand.rank = {.tier = row.key.priority, .sequence = next_sequence_++};
   }

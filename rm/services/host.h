@@ -34,8 +34,15 @@ class Host final : public Effects {
   void ReplyWhenSynced(const rpc::Responder& responder, const Response& response) {
     if (committer_.synced()) {
       responder.Reply(response);
+    } else if (held_bytes_ > kMaxHeldBytes) {
+      responder.Refuse({Code::kUnavailable, "too many replies are waiting for the disk"});
     } else {
-      committer_.AfterSync([responder, response] { responder.Reply(response); });
+      const size_t bytes = response.ByteSizeLong();
+      held_bytes_ += bytes;
+      committer_.AfterSync([this, responder, response, bytes] {
+        held_bytes_ -= bytes;
+        responder.Reply(response);
+      });
     }
   }
 
@@ -71,7 +78,10 @@ class Host final : public Effects {
   void ApplicationEnded(const ApplicationRecord& record) override;
   void Log(const std::string& line) override;
 
+  static constexpr size_t kMaxHeldBytes = size_t{64} << 20;
+
   ResourceTypes types_;
+  size_t held_bytes_ = 0;
   std::optional<Error> failure_;
   state::Committer committer_;
   LongPolls<ApplicationId> awaiting_news_;

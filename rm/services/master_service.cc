@@ -76,6 +76,8 @@ class AllocateHandler {
       return Fail(Code::kInvalidResourceRequest,
                   "Heddle supports neither container updates nor scheduling requests");
     }
+    HEDDLE_TRY(CheckLengths({request.asks_size(), request.release_size(),
+                             request.blacklist().add_size(), request.blacklist().remove_size()}));
     call_.response_id = request.response_id();
     call_.asks.clear();
     for (const wire::Ask& ask : request.asks()) {

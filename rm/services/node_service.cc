@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/version.h"
 #include "proto/wire/tracker.pb.h"
+#include "rm/services/requests.h"
 #include "rm/services/services.h"
 
 namespace heddle::rm {
@@ -23,6 +24,7 @@ void ReadHealth(const wire::NodeStatus& status, NodeHealth& health) {
 
 Result<> RegisterNode(Manager& manager, const wire::RegisterNodeRequest& request) {
   const ResourceTypes& types = manager.settings().types();
+  HEDDLE_TRY(CheckLengths({request.containers_size(), request.applications_size()}));
   std::string undeclared;
   HEDDLE_ASSIGN(const ResourceSpec capacity, FromWire(request.capacity(), types, &undeclared));
   NodeRegistration registration{FromWire(request.node()), request.http_port(), capacity.amounts};
@@ -52,6 +54,10 @@ class HeartbeatHandler {
   explicit HeartbeatHandler(Host& host) : host_(host) {}
 
   void operator()(const wire::HeartbeatRequest& request, const rpc::Responder& responder) {
+    if (const Result<> fits = CheckLengths({request.status().containers_size()}); !fits) {
+      responder.Refuse(fits.error());
+      return;
+    }
     Read(request.status());
     response_.Clear();
     const TrackedNode* tracked = host_.Enter()->tracker().Heartbeat(beat_);

@@ -25,6 +25,12 @@ Result<> CheckNoLabel(std::string_view label) {
 
 }  // namespace
 
+Result<> CheckLengths(std::initializer_list<int> lengths) {
+  constexpr int kLongestList = 100'000;
+  if (std::max(lengths) <= kLongestList) return {};
+  return Invalid("a list in the request has more than {} entries", kLongestList);
+}
+
 Result<AskRow> ReadAsk(const wire::Ask& ask, const ResourceTypes& types, Undeclared undeclared) {
   HEDDLE_TRY(CheckNoLabel(ask.label()));
   HEDDLE_ASSIGN(
@@ -42,6 +48,7 @@ Result<AskRow> ReadAsk(const wire::Ask& ask, const ResourceTypes& types, Undecla
 
 Result<Submission> ReadSubmission(const wire::Submission& message, std::string user,
                                   const ResourceTypes& types, Undeclared undeclared) {
+  HEDDLE_TRY(CheckLengths({message.master_asks_size(), message.tags_size()}));
   HEDDLE_TRY(CheckNoLabel(message.label()));
   Submission submission{.id = FromWire(message.id()),
                         .user = std::move(user),

@@ -12,6 +12,9 @@
 
 namespace heddle::rm {
 
+// An empty entry takes two bytes in a message and hundreds here, so lists are measured first.
+Result<> CheckLengths(std::initializer_list<int> lengths);
+
 // What to do about a resource type that the cluster does not declare.
 enum class Undeclared : uint8_t { kRefuse, kDrop };
 

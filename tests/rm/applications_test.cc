@@ -110,6 +110,28 @@ TEST_F(Lifecycle, LosingTheMastersNodeCostsNoAttempt) {
   EXPECT_THAT(first.processes, IsEmpty()) << "the old master must not run on";
 }
 
+TEST_F(Lifecycle, ANodeThatMissesHeartbeatsGetsNothingNewUntilItIsHeard) {
+  cluster_.nodes()[0].online = false;
+  cluster_.RunFor(3s);
+  SimApp& app = cluster_.Submit();
+  app.Ask({.count = 8});
+  EXPECT_EQ(app.used(), (Resource{4096, 4}));
+  cluster_.nodes()[0].online = true;
+  cluster_.RunFor(1s);
+  EXPECT_THAT(app.running, SizeIs(8));
+}
+
+TEST_F(Lifecycle, AMasterWaitsForTheOnlyNodeThatIsLargeEnough) {
+  SimNode& large = cluster_.AddNode({8192, 4});
+  const SimApp& app = cluster_.Submit({.master = {{8192, 1}}});
+  large.online = false;
+  cluster_.RunFor(15s);
+  EXPECT_EQ(app.record().state, ApplicationState::kAccepted);
+  large.online = true;
+  cluster_.RunFor(1s);
+  EXPECT_EQ(app.record().state, ApplicationState::kRunning);
+}
+
 TEST_F(Lifecycle, AnUnclaimedContainerExpires) {
   SimApp& app = cluster_.Submit();
   app.starts_containers = false;

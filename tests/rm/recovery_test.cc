@@ -43,6 +43,37 @@ TEST(Recovery, AnExitThatTheMasterHadNotHeardOfIsNotLost) {
   EXPECT_THAT(node.agent().ended(), IsEmpty());
 }
 
+TEST(Recovery, AReleaseWaitsForTheContainersNodeToComeBack) {
+  SimCluster cluster;
+  SimNode& node = cluster.AddNode({4096, 4});
+  SimApp& app = cluster.Submit();
+  app.Ask({});
+  node.online = false;
+  Must(cluster.Restart());
+  app.Release(app.running.begin()->first);
+  node.online = true;
+  cluster.RunFor(1s);
+  EXPECT_THAT(node.processes, IsEmpty());
+  EXPECT_THAT(app.completed, SizeIs(1));
+}
+
+TEST(Recovery, ARepeatedExitIsKeptUntilTheMasterHasIt) {
+  SimCluster cluster;
+  SimNode& node = cluster.AddNode({4096, 4});
+  SimApp& app = cluster.Submit();
+  app.Ask({});
+  app.silent = true;
+  const ContainerId done = app.running.begin()->first;
+  node.Exit(done, 0);
+  cluster.Settle();
+  const int32_t last = cluster.manager().nodes().Find(node.id)->response_id - 1;
+  EXPECT_THAT(cluster.manager()
+                  .tracker()
+                  .Heartbeat({node.id, last, {}, {}, {{done, 0, ""}}})
+                  ->last_sent.forget,
+              IsEmpty());
+}
+
 TEST(Recovery, AMasterThatVanishedMeanwhileIsStartedAgainAtOnce) {
   SimCluster cluster;
   SimNode& node = cluster.AddNode({4096, 4});

@@ -1,4 +1,4 @@
-#include "common/io/daemon.h"
+#include "common/daemon/daemon.h"
 
 #include <fmt/format.h>
 #include <gflags/gflags.h>
