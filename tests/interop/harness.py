@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from xml.sax.saxutils import escape
 
 HERE = Path(__file__).resolve().parent
 REPO = HERE.parents[1]
@@ -37,6 +38,18 @@ def java_home() -> Path:
     if java := shutil.which("java"):
         return Path(java).resolve().parents[1]
     raise FileNotFoundError("no java on PATH; install JDK 17")
+
+
+def properties_xml(settings: Mapping[str, object], final: bool = False) -> str:
+    mark = "<final>true</final>" if final else ""
+    return "".join(
+        f"<property><name>{key}</name><value>{escape(str(value))}</value>{mark}</property>\n"
+        for key, value in settings.items()
+    )
+
+
+def configuration_xml(settings: Mapping[str, object], final: bool = False) -> str:
+    return f"<configuration>\n{properties_xml(settings, final)}</configuration>\n"
 
 
 def run_on_cluster(

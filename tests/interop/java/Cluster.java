@@ -7,12 +7,13 @@ import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
+import org.apache.hadoop.yarn.api.records.NodeReport;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
 import org.apache.hadoop.yarn.client.api.YarnClient;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
-/** The cluster that test_java_clients.py starts, as a submitter sees it. */
+/** The cluster that a test starts, as a submitter sees it. */
 final class Cluster {
   static final List<String> HOSTS = List.of("127.0.0.2", "127.0.0.3");
   static final String GPU = "yarn.io/gpu";
@@ -70,6 +71,20 @@ final class Cluster {
         ContainerLaunchContext.newInstance(null, null, null, null, null, null));
     submission.setUnmanagedAM(true);
     return submission;
+  }
+
+  /** Submits an application with an unmanaged master. */
+  ApplicationId submitTo(String queue, String name) throws Exception {
+    ApplicationSubmissionContext submission = unmanaged(name);
+    submission.setQueue(queue);
+    return client.submitApplication(submission);
+  }
+
+  NodeReport node(String host) throws Exception {
+    return client.getNodeReports().stream()
+        .filter(node -> node.getNodeId().getHost().equals(host))
+        .findFirst()
+        .orElseThrow();
   }
 
   private boolean hasEnded(ApplicationId id) throws Exception {

@@ -60,14 +60,16 @@ final class Master {
 
   /** Asks for one container, on one of `hosts` if any are given. */
   ContainerRequest ask(Resource size, String... hosts) {
-    ContainerRequest request =
+    return ask(
         ContainerRequest.newBuilder()
             .capability(size)
             .nodes(hosts.length == 0 ? null : hosts)
-            .relaxLocality(hosts.length == 0)
-            .priority(PRIORITY)
-            .allocationRequestId(++lastRequestId)
-            .build();
+            .relaxLocality(hosts.length == 0));
+  }
+
+  ContainerRequest ask(ContainerRequest.ContainerRequestBuilder builder) {
+    ContainerRequest request =
+        builder.priority(PRIORITY).allocationRequestId(++lastRequestId).build();
     asks.put(lastRequestId, request);
     manager.addContainerRequest(request);
     return request;
