@@ -12,6 +12,7 @@ find_package(RocksDB CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected CONFIG REQUIRED)
 find_library(RE2_LIBRARY re2 REQUIRED)
+find_package(yaml-cpp CONFIG REQUIRED)
 pkg_check_modules(Sasl REQUIRED IMPORTED_TARGET libsasl2)
 
 # The headers that nearly every file needs, compiled once. All users must agree on definitions.

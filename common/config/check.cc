@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "common/config/addresses.h"
+#include "common/config/host_lists.h"
 #include "common/config/key_advice.h"
 #include "common/config/keys.h"
 #include "common/config/resource_settings.h"
 #include "common/config/settings_reader.h"
 #include "common/config/topology.h"
 #include "common/files.h"
+#include "common/queues/readers.h"
 #include "common/text.h"
 
 namespace heddle {
@@ -92,8 +94,17 @@ Result<Configuration> LoadFor(const fs::path& path) {
       std::ranges::find(usual, path.filename().string()) != usual.end()) {
     return Configuration::Load(path.has_parent_path() ? path.parent_path() : ".");
   }
+  HEDDLE_ASSIGN(const XmlElement root, ReadXml(path));
   Configuration config;
-  HEDDLE_TRY(config.AddFile(path));
+  if (Lower(root.name) != "allocations") {
+    HEDDLE_TRY(config.AddFile(path));
+    return config;
+  }
+  if (path.filename() == keys::kAllocationFile.fallback) {
+    HEDDLE_ASSIGN(config, Configuration::Load(fs::absolute(path).parent_path()));
+  }
+  config.Set(keys::kSchedulerClass.name, "FairScheduler");
+  config.Set(keys::kAllocationFile.name, fs::absolute(path));
   return config;
 }
 
@@ -104,11 +115,17 @@ Findings CheckConfiguration(const Configuration& config) {
   Note(CheckValues(config), findings);
   WarnOfRefusals(config, findings);
   Note(ReadRackTable(SettingsReader(config).File(keys::kTopologyTable)), findings);
+  Note(ReadHostLists(config), findings);
   Note(ReadResourceSettings(config), findings);
   const Result<ResourceTypes> types = ReadResourceTypes(config);
   if (!types) return findings;
   Note(ReadNodeResource(config, *types), findings);
-  std::ranges::move(AdviseOnKeys(config, *types), std::back_inserter(findings.warnings));
+  std::set<std::string> queue_keys;
+  const Result<QueuePlan> plan = ReadQueuePlan(config, *types, &queue_keys);
+  Note(plan, findings);
+  if (plan) std::ranges::copy(plan->warnings, std::back_inserter(findings.warnings));
+  std::ranges::move(AdviseOnKeys(config, *types, queue_keys),
+                    std::back_inserter(findings.warnings));
   return findings;
 }
 

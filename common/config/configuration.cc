@@ -58,6 +58,15 @@ Result<Configuration> Configuration::Load(const fs::path& directory) {
   return config;
 }
 
+Result<Configuration> Configuration::Reread() const {
+  if (directory_.empty()) return *this;
+  HEDDLE_ASSIGN(Configuration fresh, Load(directory_));
+  for (const auto& [key, property] : properties_) {
+    if (property.origin == kCommandLine) fresh.Set(key, property.value);
+  }
+  return fresh;
+}
+
 Result<> Configuration::AddFile(const fs::path& path) {
   if (directory_.empty()) directory_ = fs::absolute(path).parent_path();
   HEDDLE_ASSIGN(const XmlElement root, ReadXml(path));

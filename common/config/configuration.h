@@ -16,6 +16,8 @@ namespace heddle {
 // earlier one was final, and a deprecated key stands for its successor.
 class Configuration {
  public:
+  static constexpr std::string_view kCommandLine = "the command line";
+
   struct Property {
     std::string value;   // As written, with ${...} unexpanded.
     std::string origin;  // file:line
@@ -26,9 +28,12 @@ class Configuration {
   // Reads those of the usual files that `directory` has.
   static Result<Configuration> Load(const std::filesystem::path& directory);
 
+  // Reads the same folder again, keeping what the command line set.
+  Result<Configuration> Reread() const;
+
   Result<> AddFile(const std::filesystem::path& path);
   Result<> AddDocument(const XmlElement& root);
-  void Set(std::string_view key, std::string value, std::string origin = "the command line");
+  void Set(std::string_view key, std::string value, std::string origin = std::string(kCommandLine));
   void Unset(std::string_view key);
 
   // The key's value or default, expanded and trimmed. Nothing if it has neither, or is blank.

@@ -70,8 +70,10 @@ std::string_view Closest(std::string_view key, size_t limit,
 
 }  // namespace
 
-std::vector<std::string> AdviseOnKeys(const Configuration& config, const ResourceTypes& types) {
-  const KeyNames honoured = HonouredKeys(config, types);
+std::vector<std::string> AdviseOnKeys(const Configuration& config, const ResourceTypes& types,
+                                      const std::set<std::string>& queue_keys) {
+  KeyNames honoured = HonouredKeys(config, types);
+  honoured.insert(queue_keys.begin(), queue_keys.end());
   const std::vector<std::string> yarn_names = SplitList(kYarnKeys, "\n");
   const KeyNames yarn(yarn_names.begin(), yarn_names.end());
   std::vector<std::string> advice;
@@ -83,7 +85,12 @@ std::vector<std::string> AdviseOnKeys(const Configuration& config, const Resourc
       continue;
     }
     const bool ours = starts_key("yarn.") || starts_key("heddle.");
-    if (yarn.contains(key) || (IsYarnKey(yarn, key) && Closest(key, 3, {&honoured}).empty())) {
+    if (starts_key("yarn.scheduler.capacity.root.") && Closest(key, 3, {&honoured}).empty()) {
+      advice.push_back(
+          config.Locate(key) +
+          " has no effect: it is for no listed queue of that kind, or is not honoured");
+    } else if (yarn.contains(key) ||
+               (IsYarnKey(yarn, key) && Closest(key, 3, {&honoured}).empty())) {
       advice.push_back(config.Locate(key) + " is a YARN key that Heddle does not honour");
     } else if (const auto meant = Closest(key, ours ? 6 : 3, {&honoured, &yarn}); !meant.empty()) {
       advice.push_back(

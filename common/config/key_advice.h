@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@ namespace heddle {
 
 // A warning for each key that has no effect: one of YARN's that Heddle does not honour, or an
 // unknown one, with the key that was probably meant.
-std::vector<std::string> AdviseOnKeys(const Configuration& config, const ResourceTypes& types);
+std::vector<std::string> AdviseOnKeys(const Configuration& config, const ResourceTypes& types,
+                                      const std::set<std::string>& queue_keys);
 
 }  // namespace heddle

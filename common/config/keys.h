@@ -40,6 +40,8 @@ inline const Key kSchedulerAddress{"yarn.resourcemanager.scheduler.address", kAd
     "${yarn.resourcemanager.hostname}:8030", "For application masters."};
 inline const Key kTrackerAddress{"yarn.resourcemanager.resource-tracker.address", kAddress,
     "${yarn.resourcemanager.hostname}:8031", "For nodes."};
+inline const Key kAdminAddress{"yarn.resourcemanager.admin.address", kAddress,
+    "${yarn.resourcemanager.hostname}:8033", "For operators."};
 
 // The resource manager's state.
 inline const Key kRecovery{"yarn.resourcemanager.recovery.enabled", kBoolean, "true",
@@ -114,6 +116,61 @@ inline const Key kRackDelay{"yarn.scheduler.capacity.rack-locality-additional-de
     "-1", "The further heartbeats before it takes any node; -1 is none."};
 inline const Key kTopologyTable{"net.topology.table.file.name", kText, "",
     "A file with a host and its rack on each line."};
+inline const Key kTopologyScript{"net.topology.script.file.name", kText, "",
+    "A program that is given a node's host, and prints its rack. The table wins over it."};
+inline const Key kReservationPatience{"heddle.scheduler.reservation-patience-ms", kPositive,
+    "600000", "A reservation on a node where nothing ends for this long is given up for as long."};
+inline const Key kUsageHalfLife{"heddle.scheduler.usage-half-life-ms", kAnyCount, "0",
+    "Above 0, queues and users that have used much of late go behind others."};
+
+// Which queue an application goes to.
+inline const Key kMappings{"yarn.scheduler.capacity.queue-mappings", kText, "",
+    "A list of u:USER:QUEUE and g:GROUP:QUEUE."};
+inline const Key kMappingsOverride{"yarn.scheduler.capacity.queue-mappings-override.enable",
+    kBoolean, "false", "Whether the mappings win over the queue that an application names."};
+inline const Key kMappingFormat{"yarn.scheduler.capacity.mapping-rule-format", kText, "legacy",
+    "With json, the rules come from one of the next two keys."};
+inline const Key kMappingJson{"yarn.scheduler.capacity.mapping-rule-json", kText, "",
+    "The rules as JSON."};
+inline const Key kMappingJsonFile{"yarn.scheduler.capacity.mapping-rule-json-file", kText, "",
+    "A file with the rules as JSON."};
+inline const Key kAllocationFile{"yarn.scheduler.fair.allocation.file", kText, "fair-scheduler.xml",
+    "The fair scheduler's queues, relative to the configuration folder."};
+inline const Key kUndeclaredQueues{"yarn.scheduler.fair.allow-undeclared-pools", kBoolean, "true",
+    "Without a placement policy: whether a submission can create its queue."};
+inline const Key kUserAsQueue{"yarn.scheduler.fair.user-as-default-queue", kBoolean, "true",
+    "Without a placement policy: whether an application that names no queue goes to its user's."};
+
+// Preemption.
+inline const Key kPreemption{"yarn.resourcemanager.scheduler.monitor.enable", kBoolean, "false",
+    "Turns preemption on for the capacity scheduler's queues."};
+inline const Key kFairPreemption{"yarn.scheduler.fair.preemption", kBoolean, "false",
+    "Turns preemption on for the fair scheduler's queues."};
+inline const Key kPreemptionWithin{
+    "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled", kBoolean,
+    "false", "Lets an application preempt those of lower priority in its own queue."};
+inline const Key kPreemptionInterval{
+    "yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval", kPositive, "3000",
+    "How often victims are chosen, in milliseconds."};
+inline const Key kPreemptionGrace{
+    "yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill", kAnyCount, "15000",
+    "The milliseconds between the warning and the kill."};
+inline const Key kFairGrace{"yarn.scheduler.fair.waitTimeBeforeKill", kAnyCount, "15000",
+    "The same, for the fair scheduler's queues."};
+
+// Who may do what, and which hosts may join.
+inline const Key kAclsEnabled{"yarn.acl.enable", kBoolean, "false",
+    "Whether the queues' access lists and the next key are enforced."};
+inline const Key kAdmins{"yarn.admin.acl", kText, "*",
+    "Who may change queues, nodes and any application, besides the manager's own account."};
+inline const Key kStaticGroups{"hadoop.user.group.static.mapping.overrides", kText, "",
+    "user=group,group;user=... Other users have the groups that the manager's machine gives them."};
+inline const Key kIncludedHosts{"yarn.resourcemanager.nodes.include-path", kText, "",
+    "A file of the only hosts that may be nodes."};
+inline const Key kExcludedHosts{"yarn.resourcemanager.nodes.exclude-path", kText, "",
+    "A file of hosts that may not be nodes."};
+inline const Key kDrainTime{"yarn.resourcemanager.nodemanager-graceful-decommission-timeout-secs",
+    kCountOrNone, "3600", "How long a graceful decommission waits for containers; -1 is forever."};
 
 // The node manager.
 inline const Key kNodeHost{"yarn.nodemanager.hostname", kText, "0.0.0.0",

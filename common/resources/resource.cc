@@ -32,6 +32,13 @@ void Resource::AddSaturating(const Resource& each, int64_t count) {
   }
 }
 
+bool IsPossibleAmount(const Resource& resource) {
+  for (size_t slot = 0; slot < resource.size(); ++slot) {
+    if (resource[slot] < 0 || resource[slot] > kMaxAmount) return false;
+  }
+  return true;
+}
+
 Resource Min(const Resource& a, const Resource& b) {
   return Zip(a, b, [](int64_t x, int64_t y) { return std::min(x, y); });
 }

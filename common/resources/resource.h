@@ -89,6 +89,9 @@ constexpr int32_t Saturate32(int64_t amount) {
   return static_cast<int32_t>(std::clamp<int64_t>(amount, INT32_MIN, INT32_MAX));
 }
 
+// Whether each amount is from 0 to kMaxAmount.
+bool IsPossibleAmount(const Resource& resource);
+
 // Slot by slot.
 Resource Min(const Resource& a, const Resource& b);
 Resource Max(const Resource& a, const Resource& b);

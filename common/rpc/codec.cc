@@ -25,11 +25,7 @@ void WriteResource(const Resource& amounts, const std::map<size_t, SlotTraits>& 
       entry.add_tags(tag);
     }
     if (own == traits.end()) continue;
-    for (const auto& [key, value] : own->second.attributes) {
-      wire::TextPair& pair = *entry.add_attributes();
-      pair.set_key(key);
-      pair.set_value(value);
-    }
+    ToWire(own->second.attributes, entry.mutable_attributes());
   }
 }
 
@@ -70,9 +66,7 @@ void ToWire(const ContainerExit& exit, wire::ContainerStatus* out) {
 LaunchSpec FromWire(const wire::LaunchContext& context) {
   LaunchSpec spec{.command = {context.command().begin(), context.command().end()},
                   .credentials = context.credentials()};
-  for (const wire::TextPair& pair : context.environment()) {
-    spec.environment[pair.key()] = pair.value();
-  }
+  spec.environment = FromWire(context.environment());
   for (const wire::LaunchContext::File& file : context.files()) {
     const wire::LocalResource& source = file.source();
     spec.files[file.name()] = {
@@ -92,11 +86,7 @@ LaunchSpec FromWire(const wire::LaunchContext& context) {
 void ToWire(const LaunchSpec& spec, wire::LaunchContext* out) {
   for (const std::string& word : spec.command) out->add_command(word);
   if (!spec.credentials.empty()) out->set_credentials(spec.credentials);
-  for (const auto& [name, value] : spec.environment) {
-    wire::TextPair& pair = *out->add_environment();
-    pair.set_key(name);
-    pair.set_value(value);
-  }
+  ToWire(spec.environment, out->mutable_environment());
   for (const auto& [name, source] : spec.files) {
     wire::LaunchContext::File& file = *out->add_files();
     file.set_name(name);
@@ -134,9 +124,7 @@ Result<ResourceSpec> FromWire(const wire::Resource& resource, const ResourceType
     if (entry.ByteSizeLong() > kMaxTraitBytes) {
       return Invalid("{}: its tags and attributes exceed {} bytes", entry.name(), kMaxTraitBytes);
     }
-    SlotTraits& traits = spec.traits[*slot] = {{entry.tags().begin(), entry.tags().end()}, {}};
-    for (const wire::TextPair& pair : entry.attributes())
-      traits.attributes[pair.key()] = pair.value();
+    spec.traits[*slot] = {{entry.tags().begin(), entry.tags().end()}, FromWire(entry.attributes())};
   }
   return spec;
 }
@@ -147,6 +135,20 @@ void ToWire(const Resource& resource, const ResourceTypes& types, wire::Resource
 
 void ToWire(const ResourceSpec& spec, const ResourceTypes& types, wire::Resource* out) {
   WriteResource(spec.amounts, spec.traits, types, out);
+}
+
+std::map<std::string, std::string> FromWire(const WirePairs& pairs) {
+  std::map<std::string, std::string> read;
+  for (const wire::TextPair& pair : pairs) read[pair.key()] = pair.value();
+  return read;
+}
+
+void ToWire(const std::map<std::string, std::string>& pairs, WirePairs* out) {
+  for (const auto& [key, value] : pairs) {
+    wire::TextPair& pair = *out->Add();
+    pair.set_key(key);
+    pair.set_value(value);
+  }
 }
 
 Result<ResourceTypes> FromWire(const WireTypes& types) {

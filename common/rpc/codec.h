@@ -46,6 +46,10 @@ Result<ResourceSpec> FromWire(const wire::Resource& resource, const ResourceType
 void ToWire(const Resource& resource, const ResourceTypes& types, wire::Resource* out);
 void ToWire(const ResourceSpec& spec, const ResourceTypes& types, wire::Resource* out);
 
+using WirePairs = google::protobuf::RepeatedPtrField<wire::TextPair>;
+std::map<std::string, std::string> FromWire(const WirePairs& pairs);
+void ToWire(const std::map<std::string, std::string>& pairs, WirePairs* out);
+
 using WireTypes = google::protobuf::RepeatedPtrField<wire::ResourceType>;
 Result<ResourceTypes> FromWire(const WireTypes& types);
 void ToWire(const ResourceTypes& types, WireTypes* out);

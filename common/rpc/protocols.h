@@ -21,6 +21,13 @@ class RegisterMasterRequest; class RegisterMasterResponse; class RegisterNodeReq
 class RegisterNodeResponse; class ResourceTypesResponse; class SetPriorityRequest;
 class SetPriorityResponse; class StartContainersRequest; class StartContainersResponse;
 class StopContainersResponse; class SubmitRequest; class UnregisterNodeRequest;
+class AddLabelsRequest; class AttributesResponse; class ChangeNodeRequest; class ChangeQueuesRequest;
+class ChangeQueuesResponse; class DrainingResponse; class Explanation; class GroupsRequest;
+class GroupsResponse; class HostAttributesRequest; class HostAttributesResponse;
+class LabelNodesRequest; class LabelsResponse; class MoveRequest; class NodeLabelsResponse;
+class QueueList; class RefreshNodesRequest; class RemoveLabelsRequest; class ResizeNodesRequest;
+class SetAttributesRequest; class SetDeadlineRequest; class SetDeadlineResponse;
+class UpdateContainersRequest;
 // clang-format on
 
 using rpc::Method;
@@ -60,6 +67,44 @@ inline constexpr Method<Empty, ProfilesResponse> kGetProfiles{kClientProtocol,
 inline constexpr Method<ProfileRequest, ProfileResponse> kGetProfile{kClientProtocol,
                                                                      "getResourceProfile"};
 
+inline constexpr Method<MoveRequest, Empty> kMove{kClientProtocol, "moveApplicationAcrossQueues"};
+inline constexpr Method<SetDeadlineRequest, SetDeadlineResponse> kSetDeadline{
+    kClientProtocol, "updateApplicationTimeouts"};
+inline constexpr Method<Empty, LabelsResponse> kGetLabels{kClientProtocol, "getClusterNodeLabels"};
+inline constexpr Method<Empty, NodeLabelsResponse> kGetNodeLabels{kClientProtocol,
+                                                                  "getNodeToLabels"};
+inline constexpr Method<Empty, AttributesResponse> kGetAttributes{kClientProtocol,
+                                                                  "getClusterNodeAttributes"};
+inline constexpr Method<HostAttributesRequest, HostAttributesResponse> kGetHostAttributes{
+    kClientProtocol, "getNodesToAttributes"};
+
+inline constexpr std::string_view kAdminProtocol =
+    "org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB";
+inline constexpr Method<Empty, Empty> kRefreshQueues{kAdminProtocol, "refreshQueues"};
+inline constexpr Method<RefreshNodesRequest, Empty> kRefreshNodes{kAdminProtocol, "refreshNodes"};
+inline constexpr Method<Empty, DrainingResponse> kGetDraining{kAdminProtocol,
+                                                              "checkForDecommissioningNodes"};
+inline constexpr Method<ResizeNodesRequest, Empty> kResizeNodes{kAdminProtocol,
+                                                                "updateNodeResource"};
+inline constexpr Method<AddLabelsRequest, Empty> kAddLabels{kAdminProtocol,
+                                                            "addToClusterNodeLabels"};
+inline constexpr Method<RemoveLabelsRequest, Empty> kRemoveLabels{kAdminProtocol,
+                                                                  "removeFromClusterNodeLabels"};
+inline constexpr Method<LabelNodesRequest, Empty> kLabelNodes{kAdminProtocol,
+                                                              "replaceLabelsOnNodes"};
+inline constexpr Method<SetAttributesRequest, Empty> kSetAttributes{kAdminProtocol,
+                                                                    "mapAttributesToNodes"};
+inline constexpr Method<Empty, Empty> kRefreshGroups{kAdminProtocol, "refreshUserToGroupsMappings"};
+inline constexpr Method<GroupsRequest, GroupsResponse> kGetGroups{kAdminProtocol,
+                                                                  "getGroupsForUser"};
+
+inline constexpr std::string_view kControlProtocol = "heddle.Control";
+inline constexpr Method<ApplicationRequest, Explanation> kExplain{kControlProtocol, "explain"};
+inline constexpr Method<Empty, QueueList> kListQueues{kControlProtocol, "listQueues"};
+inline constexpr Method<ChangeQueuesRequest, ChangeQueuesResponse> kChangeQueues{kControlProtocol,
+                                                                                 "changeQueues"};
+inline constexpr Method<ChangeNodeRequest, Empty> kChangeNode{kControlProtocol, "changeNode"};
+
 inline constexpr std::string_view kMasterProtocol =
     "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB";
 inline constexpr Method<RegisterMasterRequest, RegisterMasterResponse> kRegisterMaster{
@@ -76,6 +121,9 @@ inline constexpr Method<ContainerList, StopContainersResponse> kStopContainers{k
                                                                                "stopContainers"};
 inline constexpr Method<ContainerList, ContainerStatusesResponse> kGetStatuses{
     kContainerProtocol, "getContainerStatuses"};
+
+inline constexpr Method<UpdateContainersRequest, StopContainersResponse> kUpdateContainers{
+    kContainerProtocol, "updateContainer"};
 
 inline constexpr std::string_view kTrackerProtocol =
     "org.apache.hadoop.yarn.server.api.ResourceTrackerPB";
