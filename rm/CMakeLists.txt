@@ -1,4 +1,4 @@
-heddle_library(heddle_rm FOLDERS . apps nodes scheduler services LINKS heddle_state)
+heddle_library(heddle_rm FOLDERS . admin apps nodes scheduler services LINKS heddle_state)
 
 add_executable(heddle-rm main.cc)
 target_link_libraries(heddle-rm PRIVATE heddle_rm)

@@ -3,8 +3,10 @@
 #include <string>
 
 #include "common/ids.h"
+#include "common/queues/queue_edits.h"
 #include "rm/apps/application.h"
 #include "rm/keys.h"
+#include "rm/nodes/node_rules.h"
 
 namespace heddle::rm {
 
@@ -18,6 +20,10 @@ class Effects {
   virtual void Store(const ApplicationRecord& record) = 0;
   virtual void Erase(const ApplicationId& id) = 0;
   virtual void Store(const Keys& keys) = 0;
+  virtual void Store(const Labels& labels) = 0;
+  // Null erases the record.
+  virtual void Store(const std::string& node, const NodeRules* rules) = 0;
+  virtual void Store(const std::string& queue, const QueueEdit* edit) = 0;
 
   // Starts the master once all that was stored is durable, and tells Applications how that went.
   virtual void LaunchMaster(const ApplicationRecord& record, const Grant& grant) = 0;

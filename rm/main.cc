@@ -29,13 +29,14 @@ Result<> Serve(const Configuration& config) {
   const Address client_address = address(keys::kClientAddress);
   const Address master_address = address(keys::kSchedulerAddress);
   const Address node_address = address(keys::kTrackerAddress);
+  const Address admin_address = address(keys::kAdminAddress);
   const auto max_frame = static_cast<size_t>(read.Integer(keys::kMaxFrame));
   HEDDLE_TRY(read.Finish());
   HEDDLE_ASSIGN(Settings settings, ReadSettings(config));
 
   HEDDLE_ASSIGN(const std::unique_ptr<state::Store> store, OpenStore(read));
   HEDDLE_ASSIGN(Recovery recovery,
-                Recover(*store, settings.types(), WallTime(), read.Boolean(keys::kSkipDamaged)));
+                Recover(*store, settings, WallTime(), read.Boolean(keys::kSkipDamaged)));
   for (const std::string& damage : recovery.damaged)
     LOG(ERROR) << damage << "; starting without it";
   LOG(INFO) << "epoch " << recovery.state.incarnation.epoch << " begins with "
@@ -50,7 +51,11 @@ Result<> Serve(const Configuration& config) {
   rpc::Server nodes(loop, max_frame);
   ServeClients(host, clients);
   ServeMasters(host, masters);
-  ServeNodes(host, nodes);
+  rpc::Server admins(loop, max_frame);
+  WorkerPool workers(loop, 2);
+  ServeNodes(host, nodes, workers, read.File(keys::kTopologyScript));
+  ServeAdmins(host, admins, config);
+  HEDDLE_TRY(admins.Listen(admin_address));
   HEDDLE_TRY(nodes.Listen(node_address));
   HEDDLE_TRY(masters.Listen(master_address));
   HEDDLE_TRY(clients.Listen(client_address));

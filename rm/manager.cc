@@ -9,14 +9,27 @@ Manager::Manager(Settings settings, Recovered recovered, Time now, Effects& effe
       incarnation_(recovered.incarnation),
       timeline_(now),
       keys_(std::move(recovered.keys)),
-      scheduler_(settings_.scheduler, timeline_,
-                 [this](Container& container) { applications_.Granted(container); }),
+      rulebook_(std::move(recovered.rulebook)),
+      scheduler_(settings_.scheduler, std::move(recovered.plan), timeline_,
+                 {.granted = [this](Container& container) { applications_.Granted(container); },
+                  .grown = [this](Container& container) { applications_.Resized(container, true); },
+                  .warned = [this](Container& container) { applications_.Warned(container); },
+                  .preempted =
+                      [this](Container& container) {
+                        ledger_.Revoke(container, kExitPreempted,
+                                       "Container preempted by scheduler");
+                      }}),
       nodes_(effects),
       ledger_(settings_.claim_expiry, timeline_, scheduler_, nodes_,
               [this](Ending ending) { applications_.Ended(std::move(ending)); }),
       applications_(settings_, incarnation_, timeline_, effects, scheduler_, nodes_, ledger_),
       masters_(keys_, scheduler_, nodes_, applications_),
-      tracker_(settings_, timeline_, effects, scheduler_, nodes_, ledger_, applications_) {
+      tracker_(settings_, rulebook_, timeline_, effects, scheduler_, nodes_, ledger_,
+               applications_),
+      node_admin_(rulebook_, timeline_, effects, scheduler_, nodes_, tracker_),
+      queue_admin_(std::move(settings_.queues), std::move(recovered.queue_edits), effects,
+                   scheduler_) {
+  rulebook_.hosts = settings_.hosts;
   const auto rotate = [&](KeyRing& ring, const KeyRotation::Schedule& schedule) {
     rotations_.emplace_back(
         ring, schedule, timeline_, [&effects](size_t count) { return effects.RandomBytes(count); },

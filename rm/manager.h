@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "common/timeline.h"
+#include "rm/admin/node_admin.h"
+#include "rm/admin/queue_admin.h"
 #include "rm/apps/applications.h"
 #include "rm/apps/ledger.h"
 #include "rm/apps/masters.h"
@@ -21,6 +23,9 @@ struct Recovered {
   Incarnation incarnation;
   Keys keys;
   std::vector<ApplicationRecord> applications;
+  Rulebook rulebook;
+  QueueEdits queue_edits;
+  QueuePlan plan;  // The files', with the edits laid over it.
 };
 
 // The resource manager's deterministic core: events go in through its parts, and effects come out.
@@ -35,6 +40,8 @@ class Manager {
   NodeTracker& tracker() { return tracker_; }
   Masters& masters() { return masters_; }
   Applications& applications() { return applications_; }
+  NodeAdmin& node_admin() { return node_admin_; }
+  QueueAdmin& queue_admin() { return queue_admin_; }
 
   const Settings& settings() const { return settings_; }
   const Incarnation& incarnation() const { return incarnation_; }
@@ -49,6 +56,7 @@ class Manager {
   Incarnation incarnation_;
   Timeline timeline_;
   Keys keys_;
+  Rulebook rulebook_;
   std::list<KeyRotation> rotations_;
   Scheduler scheduler_;
   NodeTable nodes_;
@@ -56,6 +64,8 @@ class Manager {
   Applications applications_;
   Masters masters_;
   NodeTracker tracker_;
+  NodeAdmin node_admin_;
+  QueueAdmin queue_admin_;
 };
 
 }  // namespace heddle::rm

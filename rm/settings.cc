@@ -2,6 +2,8 @@
 
 #include "common/config/keys.h"
 #include "common/config/settings_reader.h"
+#include "common/files.h"
+#include "common/queues/readers.h"
 
 namespace heddle::rm {
 
@@ -13,7 +15,18 @@ Result<Settings> ReadSettings(const Configuration& config) {
   settings.heartbeat = read.Milliseconds(keys::kHeartbeat);
   settings.scheduler.delays = {read.Integer(keys::kNodeDelay), read.Integer(keys::kRackDelay),
                                settings.heartbeat};
-  settings.scheduler.master_share = read.Decimal(keys::kMasterShare);
+  settings.scheduler.reservation_patience = read.Milliseconds(keys::kReservationPatience);
+  HEDDLE_ASSIGN(settings.queues, ReadQueuePlan(config, settings.types()));
+  HEDDLE_ASSIGN(settings.hosts, ReadHostLists(config));
+  settings.acls_enabled = read.Boolean(keys::kAclsEnabled);
+  // A space in front of an access list matters, so it is not trimmed.
+  const Configuration::Property* admins = config.Find(keys::kAdmins.name);
+  HEDDLE_ASSIGN(
+      const std::string admin_list,
+      config.Expand(admins != nullptr ? admins->value : std::string(keys::kAdmins.fallback)));
+  settings.admins = Acl(admin_list);
+  settings.own_account = AccountName();
+  settings.static_groups = read.Text(keys::kStaticGroups);
   settings.scheduler.startup_wait = read.Milliseconds(keys::kSchedulingWait);
   settings.node_quiet =
       std::min<Duration>(settings.heartbeat, 24h) * (read.Integer(keys::kQuietBeats) + 1);

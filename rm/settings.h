@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "common/config/configuration.h"
+#include "common/config/host_lists.h"
 #include "common/config/topology.h"
 #include "common/result.h"
 #include "common/time.h"
@@ -13,7 +14,13 @@ namespace heddle::rm {
 // What the core takes from the configuration. common/config/keys.h explains each.
 struct Settings {
   SchedulerSettings scheduler;
+  QueuePlan queues;  // As the files have them.
   RackTable racks;
+  HostLists hosts;
+  bool acls_enabled = false;
+  Acl admins;
+  std::string own_account;
+  std::string static_groups;
 
   Duration heartbeat{};
   Duration node_quiet{};
@@ -32,6 +39,9 @@ struct Settings {
   size_t retained_applications = 0;
   size_t max_record_bytes = 0;
 
+  bool IsAdmin(const Identity& identity) const {
+    return !acls_enabled || identity.user == own_account || admins.Allows(identity);
+  }
   const ResourceTypes& types() const { return scheduler.resources.types; }
 };
 

@@ -113,6 +113,19 @@ void Agent::Stop(Container& container, int32_t status, std::string diagnostics) 
   if (container.state == ContainerState::kGone) Remove(container);
 }
 
+Result<> Agent::Resize(const ContainerId& id, const ResourceSpec& size, int32_t version) {
+  const auto found = containers_.find(id);
+  if (found == containers_.end())
+    return Fail(Code::kContainerNotFound, "Container {} is not handled by this NodeManager", id);
+  Container& container = found->second;
+  if (version <= container.ticket.version) return {};
+  if (container.state >= ContainerState::kRunning)
+    used_ += WithoutVcores(size.amounts - container.ticket.size.amounts);
+  container.ticket.size = size;
+  container.ticket.version = version;
+  return {};
+}
+
 void Agent::Kill(const ContainerId& id) {
   if (const auto found = containers_.find(id); found != containers_.end()) {
     Stop(found->second, kExitKilledByManager, "Container killed by the ResourceManager.");

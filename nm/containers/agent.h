@@ -45,12 +45,16 @@ class Agent {
   Result<> Start(Ticket ticket, LaunchSpec spec);
   Result<> Stop(const ContainerId& id);
 
+  // From masters and the manager alike. An older version than the container has changes nothing.
+  Result<> Resize(const ContainerId& id, const ResourceSpec& size, int32_t version);
+
   // From the effects. Exited means that none of the container's processes is left.
   void Prepared(const ContainerId& id, const Result<>& outcome);
   void Exited(ContainerExit exit);
 
   // From the manager.
   void Registered(int64_t manager_id) { manager_id_ = manager_id; }
+  void SetCapacity(const Resource& capacity) { capacity_ = capacity; }
   void Kill(const ContainerId& id);
   void FinishApplication(const ApplicationId& id);
   void MarkReported(const ContainerId& id) { unreported_.erase(id); }

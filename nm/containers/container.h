@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/container_exit.h"
 #include "common/ids.h"
@@ -22,6 +23,8 @@ struct Ticket {
   int64_t created_ms = 0;
   int64_t manager_id = 0;
   Duration time_left = {};  // Until the token expires.
+  int32_t version = 0;
+  std::vector<std::string> tags = {};
 };
 
 enum class ContainerState : uint8_t {

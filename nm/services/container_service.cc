@@ -89,6 +89,21 @@ void ServeContainers(rpc::Server& server, Runner& runner, TokenCheck& tokens, Ma
                   }
                   return {};
                 });
+  server.Answer(wire::kUpdateContainers,
+                [&](const wire::UpdateContainersRequest& request, const rpc::Caller& caller,
+                    wire::StopContainersResponse& response) -> Result<> {
+                  for (const wire::Token& token : request.tokens()) {
+                    HEDDLE_ASSIGN(const Ticket ticket,
+                                  tokens.Redeem(FromWire(token), caller, WallTime()));
+                    if (const Result<> resized =
+                            runner.Enter()->Resize(ticket.id, ticket.size, ticket.version)) {
+                      ToWire(ticket.id, response.add_succeeded());
+                    } else {
+                      rpc::ToWire(ticket.id, resized.error(), response.add_failed());
+                    }
+                  }
+                  return {};
+                });
   server.Answer(wire::kGetStatuses,
                 [&](const wire::ContainerList& request, const rpc::Caller& caller,
                     wire::ContainerStatusesResponse& response) -> Result<> {

@@ -21,6 +21,8 @@ void WriteHeld(const Ticket& ticket, const ResourceTypes& types, wire::HeldConta
   out->mutable_priority()->set_value(ticket.priority);
   out->set_created_ms(ticket.created_ms);
   out->set_request_id(ticket.request_id);
+  out->set_version(ticket.version);
+  out->mutable_tags()->Add(ticket.tags.begin(), ticket.tags.end());
 }
 
 }  // namespace
@@ -167,6 +169,16 @@ void ManagerLink::Obey(const wire::HeartbeatResponse& response) {
   if (response.has_container_key()) tokens_.container_keys().Add(ReadKey(response.container_key()));
   if (response.has_node_key()) tokens_.node_keys().Add(ReadKey(response.node_key()));
   const auto agent = runner_.Enter();
+  const auto capacity = FromWire(response.capacity(), settings_.types);
+  if (response.has_capacity() && capacity && IsPossibleAmount(capacity->amounts))
+    agent->SetCapacity(capacity->amounts);
+  for (const wire::Container& container : response.resize()) {
+    // One that has ended meanwhile needs no new size.
+    if (const auto size = FromWire(container.resource(), settings_.types);
+        size && IsPossibleAmount(size->amounts)) {
+      std::ignore = agent->Resize(FromWire(container.id()), *size, container.version());
+    }
+  }
   for (const wire::ContainerId& id : response.forget()) agent->Forget(FromWire(id));
   for (const wire::ContainerId& id : response.kill()) agent->Kill(FromWire(id));
   for (const wire::ApplicationId& id : response.finished_applications())

@@ -67,7 +67,9 @@ Result<Ticket> TokenCheck::Redeem(const Token& token, const rpc::Caller& caller,
                 message.request_id(),
                 message.created_ms(),
                 message.manager_id(),
-                FromMillis(message.expiry_ms()) - now};
+                FromMillis(message.expiry_ms()) - now,
+                message.version(),
+                {message.tags().begin(), message.tags().end()}};
 }
 
 }  // namespace heddle::nm

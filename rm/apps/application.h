@@ -31,6 +31,9 @@ struct Submission {
   std::string queue = {};
   std::set<std::string> tags = {};
   int32_t priority = 0;
+  bool has_priority = true;  // Else it takes its queue's.
+  std::optional<std::string> label = {};
+  std::optional<Duration> lifetime = {};
   bool unmanaged = false;
   bool keep_containers = false;  // From one attempt to the next.
   int32_t max_attempts = 0;
@@ -60,6 +63,7 @@ struct ApplicationRecord {
   int32_t exit_code = 0;
   std::string diagnostics = {};
   Time submitted = {};
+  std::optional<Time> deadline = {};
   Time launched = {};
   Time finished = {};
   std::vector<Attempt> attempts = {};  // The latest few, and never none.
@@ -85,14 +89,42 @@ struct Grant {
   int64_t request_id = -1;
   int32_t priority = 0;
   Time created;
+  int32_t version = 0;
+  std::shared_ptr<const Tags> tags;
   bool with_node_token = false;
 };
+
+inline Grant GrantOf(const Container& container) {
+  return {container.id,       container.node,    container.size,    container.request_id,
+          container.priority, container.created, container.version, container.tags};
+}
+
+struct Resize {
+  enum class Kind : uint8_t { kIncrease, kDecrease, kPromote, kDemote };
+  ContainerId id;
+  int32_t version = 0;
+  Kind kind = Kind::kIncrease;
+  Resource size;
+};
+
+struct ResizeError {
+  Resize request;
+  std::string_view reason;  // One of YARN's words.
+  int32_t version = -1;
+};
+
+// For scheduling requests with exactly these tags and no constraint of their own.
+using StandingConstraints = std::map<Tags, std::shared_ptr<const Constraint>>;
 
 struct AllocateReply {
   int32_t response_id = 0;
   std::vector<Grant> granted;
   std::vector<Grant> inherited;  // From earlier attempts, found since the master registered.
   std::vector<ContainerExit> completed;
+  std::vector<Grant> grown;
+  std::vector<Grant> shrunk;
+  std::vector<ResizeError> resize_errors;
+  std::vector<ContainerId> doomed;
   std::vector<const TrackedNode*> updated_nodes;
   bool with_master_token = false;
 };
@@ -130,11 +162,15 @@ struct MasterSession {
   bool registered = false;
   bool has_allocated = false;
   float progress = 0;
+  StandingConstraints constraints;
 
   // News for the next reply.
   std::vector<ContainerId> granted;
   std::vector<ContainerId> inherited;
   std::vector<ContainerExit> completed;
+  std::vector<ContainerId> grown;
+  std::vector<ContainerId> shrunk;
+  bool warned = false;
   std::vector<Receipt> receipts;
   uint64_t last_node_change = 0;
 
@@ -146,15 +182,19 @@ struct MasterSession {
   int32_t node_key_id = 0;
   std::optional<int32_t> master_key_id;
 
-  bool has_news() const { return !granted.empty() || !completed.empty() || !inherited.empty(); }
+  bool has_news() const {
+    return !granted.empty() || !completed.empty() || !inherited.empty() || !grown.empty() || warned;
+  }
 };
 
 struct Application : ApplicationRecord {
   // What it has only until its master is gone.
   struct Live {
-    Live(Tenant& scheduled, Timeline& timeline) : tenant(scheduled), liveness(timeline) {}
+    Live(Tenant& scheduled, Timeline& timeline)
+        : tenant(scheduled), liveness(timeline), lifetime(timeline) {}
     Tenant& tenant;
     Watchdog liveness;
+    Alarm lifetime;
     std::set<ContainerId> released_unseen;
     NodeSet nodes;  // Where it has left files.
     MasterSession session;

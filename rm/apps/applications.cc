@@ -17,14 +17,15 @@ constexpr size_t kMaxMasterAsks = 100;
 
 }  // namespace
 
-Result<> Applications::Admit(Submission& submission) {
+Result<> Applications::Admit(Submission& submission, const Queue& queue) {
   const ApplicationId& id = submission.id;
   // An id from before a restart is good too: its client may have been on the way.
   if (id.number <= 0 || id.cluster_timestamp <= 0 ||
       id > ApplicationId{incarnation_.cluster_timestamp, last_number_}) {
     return Invalid("{} was not issued by getNewApplication", id);
   }
-  if (scheduler_.HasTenant(id)) return Invalid("{} has ended, and cannot be submitted again", id);
+  if (scheduler_.books().tenants().contains(id))
+    return Invalid("{} has ended, and cannot be submitted again", id);
   if (live_.size() >= settings_.max_applications) {
     return Invalid(
         "{} applications are waiting or running, which is the limit "
@@ -35,6 +36,8 @@ Result<> Applications::Admit(Submission& submission) {
   if (submission.tags.size() > kMaxTags || std::ranges::any_of(submission.tags, too_long)) {
     return Invalid("an application may have {} tags of up to {} bytes", kMaxTags, kMaxTagLength);
   }
+  const std::string& label = submission.label ? *submission.label : queue.spec.default_label;
+  if (submission.label) HEDDLE_TRY(scheduler_.CheckLabel(queue, label));
   if (!submission.unmanaged) {
     const auto is_total = [](const AskRow& row) { return row.location == kAnywhere; };
     std::vector<AskRow>& rows = submission.master_asks;
@@ -42,8 +45,10 @@ Result<> Applications::Admit(Submission& submission) {
       return Fail(Code::kInvalidResourceRequest,
                   "the master needs a size, in one ask for * among at most {}", kMaxMasterAsks);
     }
-    const ResourceSpec size = std::ranges::find_if(rows, is_total)->key.resource;
-    HEDDLE_TRY(scheduler_.Normalize(size.amounts).In("the master"));
+    const AskRow& total = *std::ranges::find_if(rows, is_total);
+    const ResourceSpec size = total.key.resource;
+    HEDDLE_TRY(scheduler_.Normalize(size.amounts, &queue).In("the master"));
+    HEDDLE_TRY(scheduler_.CheckLabel(queue, total.label.value_or(label)));
     for (AskRow& row : rows) {
       row.key = {.for_master = true, .resource = size};
       row.count = 1;
@@ -51,24 +56,26 @@ Result<> Applications::Admit(Submission& submission) {
   }
   submission.name = Shorten(submission.name, kMaxName);
   submission.type = submission.type.substr(0, kMaxType);
-  submission.priority = std::min(submission.priority, settings_.max_priority);
+  submission.priority =
+      std::min(submission.has_priority ? submission.priority : queue.spec.default_priority,
+               settings_.max_priority);
   if (submission.max_attempts <= 0) submission.max_attempts = settings_.default_attempts;
   submission.max_attempts =
       submission.unmanaged ? 1 : std::min(submission.max_attempts, settings_.max_attempts);
   return {};
 }
 
-Result<> Applications::Submit(Submission submission) {
+Result<> Applications::Submit(Submission submission, std::vector<std::string> groups) {
   if (const Result<const Application*> known = Find(submission.id)) {
     if ((*known)->submission.user == submission.user) return {};  // A repeat.
     return Fail(Code::kAccessDenied, "{} belongs to another user", submission.id);
   }
-  HEDDLE_ASSIGN(Queue * queue, scheduler_.queues().FindLeaf(submission.queue));
-  HEDDLE_TRY(Admit(submission));
-  submission.queue = queue->path;
+  HEDDLE_ASSIGN(Queue * queue, Place(submission, {submission.user, std::move(groups)}));
   Application& application = applications_[submission.id];
   application.submission = std::move(submission);
   application.submitted = timeline_.now();
+  if (const auto& lifetime = application.submission.lifetime)
+    application.deadline = application.submitted + *lifetime;
   GoLive(application, *queue);
   StartAttempt(application);
   return {};
@@ -76,8 +83,12 @@ Result<> Applications::Submit(Submission submission) {
 
 void Applications::GoLive(Application& application, Queue& queue) {
   const Submission& submission = application.submission;
-  application.live = std::make_unique<Application::Live>(
-      scheduler_.AddTenant(submission.id, submission.user, queue, submission.priority), timeline_);
+  const bool running = !application.attempts.empty() && application.attempt().master;
+  Tenant& tenant =
+      scheduler_.AddTenant(submission.id, submission.user, queue, submission.priority, running);
+  tenant.label = submission.label;
+  application.live = std::make_unique<Application::Live>(tenant, timeline_);
+  WatchDeadline(application);
   live_[submission.id] = &application;
 }
 
@@ -92,13 +103,15 @@ void Applications::Recover(std::vector<ApplicationRecord> records) {
       Advance(kAttemptTransitions, application.attempt().state, AttemptEvent::kMasterGone);
       Remember(id);
     } else if (const Result<Queue*> queue =
-                   scheduler_.queues().FindLeaf(application.submission.queue)) {
+                   scheduler_.queues().Obtain(application.submission.queue)) {
       GoLive(application, **queue);
       Resume(application);
     } else {
       Advance(kAttemptTransitions, application.attempt().state, AttemptEvent::kKillRequested);
       End(application, ApplicationEvent::kKillRequested,
-          {FinalStatus::kKilled, 1, "Killed at recovery: " + queue.error().message});
+          {FinalStatus::kKilled, 1,
+           fmt::format("Killed at recovery, since its queue, {}, is gone: {}",
+                       application.submission.queue, queue.error().message)});
       Remember(id);
     }
   }
@@ -135,8 +148,7 @@ void Applications::End(Application& application, ApplicationEvent event, const V
   application.submission.master_context = std::string();  // It is large, and may hold secrets.
   application.submission.master_asks = {};
   if (const Application::Live* live = application.live.get()) {
-    application.resource_seconds =
-        live->tenant.meter.Read(live->tenant.account.used, timeline_.now());
+    application.resource_seconds = live->tenant.meter.Read(live->tenant.used, timeline_.now());
     application.logs_anywhere = live->nodes.size() > kMaxListedNodes;
     if (!application.logs_anywhere) {
       live->nodes.ForEach(

@@ -53,7 +53,10 @@ class Applications {
 
   // From clients.
   ApplicationId NewId() { return {incarnation_.cluster_timestamp, ++last_number_}; }
-  Result<> Submit(Submission submission);
+  Result<> Submit(Submission submission, std::vector<std::string> groups = {});
+  Result<> Move(const ApplicationId& id, const std::string& target, const Identity& identity);
+  Result<Time> SetDeadline(const ApplicationId& id, Time deadline);
+  Result<> CheckMayChange(const ApplicationId& id, const Identity& identity) const;
   Result<> Kill(const ApplicationId& id, std::string_view diagnostics);
   Result<> FailAttempt(const AttemptId& id, std::string_view diagnostics);
   Result<int32_t> SetPriority(const ApplicationId& id, int32_t priority);
@@ -65,6 +68,8 @@ class Applications {
 
   // From the scheduler and the ledger.
   void Granted(Container& container);
+  void Resized(const Container& container, bool grew);
+  void Warned(const Container& container);
   void Ended(Ending ending);
 
   // From nodes. Adopt books a container from before the start, if its application still wants it.
@@ -89,7 +94,10 @@ class Applications {
   Grant Hand(Application& application, Container& container);
 
  private:
-  Result<> Admit(Submission& submission);
+  Result<Queue*> Place(Submission& submission, const Identity& identity);
+  Result<> CheckMayEnter(const Queue& queue, const Identity& identity) const;
+  Result<> Admit(Submission& submission, const Queue& queue);
+  void WatchDeadline(Application& application);
   void GoLive(Application& application, Queue& queue);
   void Resume(Application& application);
   void StartAttempt(Application& application);

@@ -9,8 +9,22 @@ namespace heddle::rm {
 Grant Applications::Hand(Application& application, Container& container) {
   ledger_.Pulled(container);
   application.live->nodes.Add(*container.node);
-  return {container.id,         container.node,     container.size,
-          container.request_id, container.priority, container.created};
+  return GrantOf(container);
+}
+
+// The node is told either way, so a master that never passes the new token on loses nothing.
+void Applications::Resized(const Container& container, bool grew) {
+  MasterSession& session = FindLive(container.id.application())->live->session;
+  (grew ? session.grown : session.shrunk).push_back(container.id);
+  nodes_.OrderResize(*container.node, container.id);
+  effects_.MasterHasNews(container.id.application());
+}
+
+void Applications::Warned(const Container& container) {
+  Application* application = FindLive(container.id.application());
+  if (application == nullptr) return;
+  application->live->session.warned = true;
+  effects_.MasterHasNews(application->id());
 }
 
 void Applications::Granted(Container& container) {

@@ -36,6 +36,7 @@ void Ledger::Started(Container& container) {
 void Ledger::Revoke(Container& container, int32_t status, std::string diagnostics) {
   const bool was_pulled = container.state != ContainerState::kAllocated;
   if (!Advance(kContainerTransitions, container.state, ContainerEvent::kRevoked)) return;
+  scheduler_.CancelGrowth(container);
   // Even if it is not known to run, its token is out, and the node must not honour it.
   if (was_pulled) nodes_.OrderKill(*container.node, container.id);
   Ending ending{

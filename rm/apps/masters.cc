@@ -42,6 +42,7 @@ Result<std::vector<Grant>> Masters::Register(const AttemptId& id, const MasterAd
                 id.application);
   }
   session.registered = true;
+  session.constraints = address.constraints;
   session.last_node_change = nodes_.last_change();
   session.has_node_token = {};
   session.inherited.clear();
@@ -87,13 +88,43 @@ Result<> Masters::Apply(Application& application, const AllocateCall& call) {
   }
   Tenant& tenant = application.live->tenant;
   HEDDLE_TRY(scheduler_.UpdateBlacklist(tenant, call.blacklist_add, call.blacklist_remove));
-  HEDDLE_TRY(scheduler_.SetAsks(tenant, call.asks));
+  const StandingConstraints& standing = application.live->session.constraints;
+  std::vector<AskRow> constrained;
+  if (!standing.empty()) constrained = call.asks;
+  for (AskRow& row : constrained) {
+    if (row.constraint == nullptr && row.tags != nullptr && standing.contains(*row.tags))
+      row.constraint = standing.at(*row.tags);
+  }
+  HEDDLE_TRY(scheduler_.SetAsks(tenant, standing.empty() ? call.asks : constrained));
+  ApplyResizes(application, call.resizes);
   for (const ContainerId& id : call.release) applications_.Release(application, id);
   application.live->session.progress = call.progress > 0 ? std::min(call.progress, 1.0F) : 0;
   if (!call.tracking_url.empty()) {
     application.attempt().tracking_url = Shorten(call.tracking_url, Applications::kMaxAttemptText);
   }
   return {};
+}
+
+void Masters::ApplyResizes(Application& application, const std::vector<Resize>& resizes) {
+  std::vector<ResizeError>& errors = application.live->session.last_reply.resize_errors;
+  errors.clear();
+  std::set<ContainerId> seen;
+  for (const Resize& resize : resizes) {
+    Container* container =
+        resize.id.application() == application.id() ? scheduler_.Find(resize.id) : nullptr;
+    if (container == nullptr || container->state == ContainerState::kStopping) {
+      errors.push_back({resize, "INVALID_CONTAINER_ID"});
+    } else if (resize.version != container->version) {
+      errors.push_back({resize, "INCORRECT_CONTAINER_VERSION_ERROR", container->version});
+    } else if (!seen.insert(resize.id).second) {
+      errors.push_back({resize, "UPDATE_OUTSTANDING_ERROR", container->version});
+    } else if (resize.kind > Resize::Kind::kDecrease ||
+               !scheduler_.Resize(*container, resize.size)) {
+      errors.push_back({resize, "RESOURCE_OUTSIDE_ALLOWED_RANGE", container->version});
+    } else if (!container->growing) {
+      applications_.Resized(*container, false);
+    }
+  }
 }
 
 void Masters::ComposeReply(Application& application, const AllocateCall& call) {
@@ -117,6 +148,17 @@ void Masters::ComposeReply(Application& application, const AllocateCall& call) {
   };
   hand_over(session.granted, reply.granted);
   hand_over(session.inherited, reply.inherited);
+  hand_over(session.grown, reply.grown);
+  hand_over(session.shrunk, reply.shrunk);
+
+  session.warned = false;
+  reply.doomed.clear();
+  if (const Tenant& tenant = application.live->tenant; tenant.doomed > 0) {
+    for (const Container& container : tenant.containers) {
+      if (container.doomed_since && container.state != ContainerState::kStopping)
+        reply.doomed.push_back(container.id);
+    }
+  }
 
   reply.updated_nodes.clear();
   nodes_.ChangedSince(std::exchange(session.last_node_change, nodes_.last_change()),

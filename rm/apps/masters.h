@@ -14,12 +14,14 @@ struct MasterAddress {
   std::string host = {};
   int32_t port = -1;
   std::string tracking_url = {};
+  StandingConstraints constraints = {};
 };
 
 struct AllocateCall {
   int32_t response_id = 0;
   std::vector<AskRow> asks = {};
   std::vector<ContainerId> release = {};
+  std::vector<Resize> resizes = {};
   std::vector<std::string> blacklist_add = {};
   std::vector<std::string> blacklist_remove = {};
   float progress = 0;
@@ -49,6 +51,7 @@ class Masters {
  private:
   Result<Application*> FindRunning(const AttemptId& id) const;
   Result<> Apply(Application& application, const AllocateCall& call);
+  void ApplyResizes(Application& application, const std::vector<Resize>& resizes);
   void ComposeReply(Application& application, const AllocateCall& call);
   Grant Hand(Application& application, Container& container);
 

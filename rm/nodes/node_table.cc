@@ -29,6 +29,11 @@ void NodeTable::OrderFinish(const Node& node, const ApplicationId& id) {
   effects_.NodeHasOrders(node.id);
 }
 
+void NodeTable::OrderResize(const Node& node, const ContainerId& id) {
+  nodes_[node.number].pending.resize.push_back(id);
+  effects_.NodeHasOrders(node.id);
+}
+
 void NodeTable::OrderForget(const Node& node, const ContainerId& id) {
   TrackedNode& tracked = nodes_[node.number];
   if (tracked.present()) tracked.pending.forget.push_back(id);

@@ -16,8 +16,22 @@
 namespace heddle::rm {
 
 // Numbered as on the wire.
-enum class NodeState : uint8_t { kNew = 1, kRunning = 2, kUnhealthy = 3, kLost = 5, kShutDown = 8 };
-enum class NodeEvent : uint8_t { kReportedHealthy, kReportedUnhealthy, kFellSilent, kLeft };
+enum class NodeState : uint8_t {
+  kNew = 1,
+  kRunning = 2,
+  kUnhealthy = 3,
+  kDecommissioned = 4,
+  kLost = 5,
+  kDraining = 7,
+  kShutDown = 8
+};
+enum class NodeEvent : uint8_t {
+  kReportedHealthy,
+  kReportedUnhealthy,
+  kFellSilent,
+  kLeft,
+  kDismissed
+};
 
 inline constexpr auto kNodeTransitions = [] {
   using enum NodeState;
@@ -36,6 +50,10 @@ inline constexpr auto kNodeTransitions = [] {
       {kLost,      kReportedUnhealthy, kUnhealthy},
       {kShutDown,  kReportedHealthy,   kRunning},
       {kShutDown,  kReportedUnhealthy, kUnhealthy},
+      {kRunning,   kDismissed,         kDecommissioned},
+      {kUnhealthy, kDismissed,         kDecommissioned},
+      {kDecommissioned, kReportedHealthy,   kRunning},
+      {kDecommissioned, kReportedUnhealthy, kUnhealthy},
   });
   // clang-format on
 }();
@@ -46,11 +64,14 @@ struct NodeOrders {
   std::vector<ApplicationId> finished_applications;
   std::vector<ContainerId> forget;
 
-  bool urgent() const { return !kill.empty() || !finished_applications.empty(); }
+  std::vector<ContainerId> resize;
+
+  bool urgent() const { return !kill.empty() || !resize.empty() || !finished_applications.empty(); }
   void Clear() {
     kill.clear();
     finished_applications.clear();
     forget.clear();
+    resize.clear();
   }
 };
 
@@ -60,8 +81,16 @@ struct TrackedNode {
 
   bool present() const { return state == NodeState::kRunning || state == NodeState::kUnhealthy; }
 
+  // A node that is drained stays connected, so that it can be resumed.
+  NodeState reported_state() const {
+    if (!present() || !draining) return state;
+    return node.containers.empty() ? NodeState::kDecommissioned : NodeState::kDraining;
+  }
+
   Node& node;
   NodeState state = NodeState::kNew;
+  bool draining = false;
+  Resource own_capacity;  // As the node has it; an operator may set another.
   std::string health_report;
   int64_t health_time_ms = 0;
   Watchdog liveness;
@@ -87,6 +116,7 @@ class NodeTable {
 
   void OrderKill(const Node& node, const ContainerId& id);
   void OrderFinish(const Node& node, const ApplicationId& id);
+  void OrderResize(const Node& node, const ContainerId& id);
   void OrderForget(const Node& node, const ContainerId& id);
 
   // Masters hear of each node that becomes unusable, or usable again.

@@ -9,13 +9,6 @@ namespace {
 
 constexpr size_t kMaxHealthReport = 4096;
 
-bool WithinBounds(const Resource& resource) {
-  for (size_t type = 0; type < resource.size(); ++type) {
-    if (resource[type] < 0 || resource[type] > kMaxAmount) return false;
-  }
-  return true;
-}
-
 template <typename T>
 void AppendAll(std::vector<T>& to, const std::vector<T>& from) {
   to.insert(to.end(), from.begin(), from.end());
@@ -26,6 +19,7 @@ void RepeatOrders(TrackedNode& tracked) {
   AppendAll(tracked.pending.kill, tracked.last_sent.kill);
   AppendAll(tracked.pending.finished_applications, tracked.last_sent.finished_applications);
   AppendAll(tracked.pending.forget, tracked.last_sent.forget);
+  AppendAll(tracked.pending.resize, tracked.last_sent.resize);
   tracked.last_sent.Clear();
 }
 
@@ -37,15 +31,22 @@ Result<> NodeTracker::Check(const NodeRegistration& registration) const {
       !is_port(registration.http_port)) {
     return Invalid("that is not a host name and a port");
   }
+  // One that is on its way out may come back, with containers, until its deadline.
+  const NodeRules rules = rulebook_.For(registration.id);
+  const bool draining = rules.leaving && !registration.containers.empty() &&
+                        rules.drain_deadline.value_or(Time::max()) > timeline_.now();
+  if (!rulebook_.hosts.Admits(registration.id.host) && !draining)
+    return Invalid("the include and exclude files do not admit its host");
   Resource held;
   for (const HeldContainer& container : registration.containers) {
     if (container.exit) continue;
-    if (!WithinBounds(container.size.amounts) || !WithinBounds(held + container.size.amounts)) {
+    if (!IsPossibleAmount(container.size.amounts) ||
+        !IsPossibleAmount(held + container.size.amounts)) {
       return Invalid("the sizes of its containers are impossible");
     }
     held += container.size.amounts;
   }
-  if (!WithinBounds(registration.capacity)) {
+  if (!IsPossibleAmount(registration.capacity)) {
     return Invalid("each of a node's amounts must be from 0 to {}", kMaxAmount);
   }
   const Resource& minimum = settings_.scheduler.resources.sizing.minimum;
@@ -67,10 +68,10 @@ Result<> NodeTracker::Register(const NodeRegistration& registration) {
   const bool first_contact = tracked == nullptr;
   if (first_contact) {
     const auto rack = settings_.racks.find(Lower(registration.id.host));
-    tracked = &nodes_.Add(scheduler_.AddNode(registration.id, rack == settings_.racks.end()
-                                                                  ? std::string(kDefaultRack)
-                                                                  : rack->second),
-                          timeline_);
+    tracked = &nodes_.Add(
+        scheduler_.AddNode(registration.id,
+                           rack == settings_.racks.end() ? registration.rack : rack->second),
+        timeline_);
   }
   Node& node = tracked->node;
   node.http_address = ToString(Address{registration.id.host, registration.http_port});
@@ -78,7 +79,8 @@ Result<> NodeTracker::Register(const NodeRegistration& registration) {
 
   tracked->liveness.Start(settings_.node_expiry,
                           [this, tracked] { Remove(*tracked, NodeEvent::kFellSilent); });
-  scheduler_.UpdateNode(node, registration.capacity, node.usable);
+  tracked->own_capacity = registration.capacity;
+  if (tracked->present()) ApplyRules(*tracked);
   RepeatOrders(*tracked);
   Hear(*tracked);
   SetHealth(*tracked, registration.health);
@@ -98,8 +100,10 @@ void NodeTracker::TakeStock(Node& node, const HeldContainer& held, bool first_co
     applications_.Adopt({.id = held.id,
                          .node = &node,
                          .size = nullptr,
+                         .tags = held.tags,
                          .request_id = held.request_id,
                          .priority = held.priority,
+                         .version = held.version,
                          .state = ContainerState::kRunning,
                          .created = held.created},
                         held.exit ? ResourceSpec() : held.size);
@@ -154,12 +158,33 @@ void NodeTracker::SetHealth(TrackedNode& tracked, const NodeHealth& health) {
       health.healthy ? NodeEvent::kReportedHealthy : NodeEvent::kReportedUnhealthy;
   if (!Advance(kNodeTransitions, tracked.state, event)) return;
   // What runs on an unhealthy node may finish, but nothing new goes there.
-  scheduler_.UpdateNode(tracked.node, tracked.node.capacity, health.healthy);
+  ApplyRules(tracked);
   if (known) nodes_.NoteChange(tracked);
   effects_.Log(fmt::format("node {} is {}", tracked.node.address,
                            health.healthy
                                ? "running with " + settings_.types().Format(tracked.node.capacity)
                                : "unhealthy: " + tracked.health_report));
+}
+
+void NodeTracker::ApplyRules(TrackedNode& tracked) {
+  NodeRules rules = rulebook_.For(tracked.node.id);
+  const Resource capacity = rules.capacity.value_or(tracked.own_capacity);
+  const bool told = tracked.node.capacity.empty() ||
+                    (capacity == tracked.node.capacity && rules.draining == tracked.draining);
+  if (!told) nodes_.NoteChange(tracked);
+  tracked.draining = rules.draining;
+  scheduler_.UpdateNode(tracked.node,
+                        {capacity, tracked.state == NodeState::kRunning && !rules.draining,
+                         rules.label.value_or(""), std::move(rules.attributes)});
+}
+
+void NodeTracker::Evacuate(TrackedNode& tracked) {
+  std::vector<ContainerId> ids;
+  for (const Container& container : tracked.node.containers) ids.push_back(container.id);
+  for (const ContainerId& id : ids) {
+    if (Container* container = scheduler_.Find(id))
+      ledger_.Revoke(*container, kExitPreempted, "Container stopped since its node is drained");
+  }
 }
 
 void NodeTracker::SeeRunning(Node& node, const ContainerId& id) {
@@ -203,11 +228,11 @@ void NodeTracker::Remove(TrackedNode& tracked, NodeEvent why) {
   if (!Advance(kNodeTransitions, tracked.state, why)) return;
   Node& node = tracked.node;
   effects_.Log(fmt::format("node {} {}", node.address,
-                           why == NodeEvent::kLeft ? "has shut down" : "is lost"));
+                           why == NodeEvent::kFellSilent ? "is lost" : "has left"));
   tracked.liveness.Stop();
   tracked.pending = {};
   tracked.last_sent = {};
-  scheduler_.UpdateNode(node, node.capacity, false);
+  ApplyRules(tracked);
   nodes_.NoteChange(tracked);
   while (!node.containers.empty()) {
     Container& container = node.containers.front();

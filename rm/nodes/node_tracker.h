@@ -29,6 +29,8 @@ struct HeldContainer {
   int64_t request_id = -1;
   Time created = {};
   std::optional<ContainerExit> exit = {};
+  int32_t version = 0;
+  std::shared_ptr<const Tags> tags = nullptr;
 };
 
 struct NodeRegistration {
@@ -38,6 +40,7 @@ struct NodeRegistration {
   NodeHealth health = {};
   std::vector<HeldContainer> containers = {};
   std::vector<ApplicationId> applications = {};
+  std::string rack = std::string(kDefaultRack);  // Unless the table has the host.
 };
 
 struct NodeBeat {
@@ -51,9 +54,11 @@ struct NodeBeat {
 // Handles what nodes say, and their silence.
 class NodeTracker {
  public:
-  NodeTracker(const Settings& settings, Timeline& timeline, Effects& effects, Scheduler& scheduler,
-              NodeTable& nodes, Ledger& ledger, Applications& applications)
+  NodeTracker(const Settings& settings, const Rulebook& rulebook, Timeline& timeline,
+              Effects& effects, Scheduler& scheduler, NodeTable& nodes, Ledger& ledger,
+              Applications& applications)
       : settings_(settings),
+        rulebook_(rulebook),
         timeline_(timeline),
         effects_(effects),
         scheduler_(scheduler),
@@ -69,6 +74,13 @@ class NodeTracker {
 
   void Unregister(const NodeId& id);
 
+  // Tells the scheduler what the node's state and the operators' rules make of it.
+  void ApplyRules(TrackedNode& tracked);
+
+  // Stops its containers; and with Dismiss, the node too.
+  void Evacuate(TrackedNode& tracked);
+  void Dismiss(TrackedNode& tracked) { Remove(tracked, NodeEvent::kDismissed); }
+
  private:
   Result<> Check(const NodeRegistration& registration) const;
   void Hear(TrackedNode& tracked);
@@ -80,6 +92,7 @@ class NodeTracker {
   void Remove(TrackedNode& tracked, NodeEvent why);
 
   const Settings& settings_;
+  const Rulebook& rulebook_;
   Timeline& timeline_;
   Effects& effects_;
   Scheduler& scheduler_;

@@ -9,6 +9,7 @@
 
 #include "common/resources/resource.h"
 #include "common/timeline.h"
+#include "rm/scheduler/constraint.h"
 #include "rm/scheduler/demand.h"
 
 namespace heddle::rm {
@@ -21,7 +22,8 @@ struct AskKey {
   bool for_master = false;
   int32_t priority = 0;  // The lower is served first.
   int64_t request_id = -1;
-  ResourceSpec resource;  // As asked, before rounding.
+  ResourceSpec resource;                  // As asked, before rounding.
+  std::optional<ContainerId> grows = {};  // The container that is to have that size.
   auto operator<=>(const AskKey&) const = default;
 };
 
@@ -31,6 +33,11 @@ struct AskRow {
   std::string location = std::string(kAnywhere);  // A host, a /rack, or anywhere: the total.
   int32_t count = 0;
   bool relax_locality = true;  // False on a rack or anywhere: only the places within it will do.
+
+  // These count on the total's row alone.
+  std::optional<std::string> label = {};  // Unset, it is the application's or the queue's.
+  std::shared_ptr<const Tags> tags = nullptr;
+  std::shared_ptr<const Constraint> constraint = nullptr;
 };
 
 // All the rows of one key.
@@ -51,10 +58,23 @@ struct Ask {
   bool relax_locality = true;
   Places hosts;
   Places racks;
+  Partition* partition = nullptr;
+  std::shared_ptr<const Tags> tags;
+  std::shared_ptr<const Constraint> constraint;
+  Container* grows = nullptr;
 
-  Demand demand;                     // Attached while the count is above 0.
+  Demand demand;  // Attached while the count is above 0 and its application may run.
+  Demand loan;    // Likewise, if a partition lends.
   std::optional<Time> missed_since;  // When it first let room pass in order to stay local.
   Alarm retry;
+
+  std::vector<Node*> reserved_on;  // A node for each reservation.
+  int32_t claims = 0;
+  Time no_reserving_until;
+
+  bool waits() const { return demand.ask_class != nullptr; }
+  const Resource& need() const { return demand.ask_class->need; }
+  Account& account() const { return *demand.parent->account; }
 };
 
 }  // namespace heddle::rm

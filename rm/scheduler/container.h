@@ -3,6 +3,9 @@
 #include <boost/intrusive/list.hpp>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <set>
+#include <string>
 
 #include "common/ids.h"
 #include "common/resources/resource.h"
@@ -10,8 +13,12 @@
 
 namespace heddle::rm {
 
+struct Account;
 struct Node;
 struct Tenant;
+
+// By which constraints refer to containers.
+using Tags = std::set<std::string>;
 
 enum class ContainerState : uint8_t {
   kAllocated,  // Its master does not know of it yet.
@@ -30,13 +37,19 @@ struct Container {
   Tenant* tenant = nullptr;
   Node* node = nullptr;
   std::shared_ptr<const ResourceSpec> size;
+  std::shared_ptr<const Tags> tags = nullptr;
   int64_t request_id = -1;
   int32_t priority = 0;
+  int32_t version = 0;  // Counts its changes of size.
   bool is_master = false;
+  bool growing = false;
   ContainerState state = ContainerState::kAllocated;
   Time created = {};
   Time claim_by = {};      // While it has not been started.
   uint64_t last_beat = 0;  // The heartbeat that last listed it.
+
+  Account* account = nullptr;             // Its application's, in its node's partition.
+  std::optional<Time> doomed_since = {};  // Chosen for preemption.
 
   Hook on_node = {};
   Hook of_tenant = {};

@@ -1,6 +1,7 @@
 #include "rm/scheduler/demand.h"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <utility>
 
 namespace heddle::rm {
@@ -13,7 +14,8 @@ void Requeue(Demand& start) {
     const bool belongs = !demand->held && (demand->ask != nullptr || !demand->line.empty());
     Rank rank = demand->rank;
     if (belongs && demand->account != nullptr) {
-      rank = demand->account->ranked_by_first ? demand->line.begin()->rank : demand->account->rank;
+      rank = demand->account->kind == Account::Kind::kUser ? demand->line.begin()->rank
+                                                           : demand->account->rank;
     }
     if (belongs == was_in_line && rank == demand->rank) return;
     if (was_in_line) demand->unlink();
@@ -77,14 +79,16 @@ void SetRank(Account& account, const Rank& rank) {
 }
 
 bool GoesBefore(const Demand& a, const Demand& b) {
-  const Demand* left = &a;
-  const Demand* right = &b;
-  while (!left->line.empty() && !right->line.empty()) {
-    left = &*left->line.begin();
-    right = &*right->line.begin();
-    if (left->rank != right->rank) return left->rank < right->rank;
-  }
-  return false;
+  const auto ranks_from_top = [](const Demand& leaf) {
+    boost::container::small_vector<const Rank*, 8> ranks{&leaf.rank};
+    for (const Account* account = leaf.parent->account; account != nullptr;
+         account = account->parent) {
+      if (account->kind != Account::Kind::kUser) ranks.insert(ranks.begin(), &account->rank);
+    }
+    return ranks;
+  };
+  return std::ranges::lexicographical_compare(ranks_from_top(a), ranks_from_top(b),
+                                              [](const Rank* x, const Rank* y) { return *x < *y; });
 }
 
 }  // namespace heddle::rm

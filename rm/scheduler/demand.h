@@ -18,6 +18,8 @@ namespace heddle::rm {
 struct Account;
 struct Ask;
 struct AskClass;
+struct Partition;
+struct QueueShare;
 
 // The lower is served first. No two siblings have the same sequence.
 struct Rank {
@@ -51,14 +53,29 @@ struct Demand : DemandHook {
 };
 
 struct Account {
+  enum class Kind : uint8_t { kQueue, kUser, kTenant };
+
+  Kind kind = Kind::kQueue;
   Account* parent = nullptr;
-  Rank rank;
-  bool ranked_by_first = false;  // A user has no rank of its own, but that of its best application.
+  QueueShare* share = nullptr;  // Its queue's.
+  Rank rank;                    // A user has none of its own, but that of its first application.
 
   Resource used;
   Resource used_by_masters;
   int64_t containers = 0;
   int64_t masters = 0;
+  Resource reserved;
+  Resource claimed;  // The part of `reserved` that preemption is to bring.
+  Resource leaving;  // The part of `used` that preemption is to take.
+  double past = 0;   // Its average use of late.
+
+  // For a user.
+  double weight = 1;
+  int tenants = 0;
+  bool active = false;  // It has asks.
+
+  // What it will hold once preemption has run its course.
+  Resource Planned() const { return used + claimed - leaving; }
 
   std::vector<std::unique_ptr<Demand>> demands;
   bool holds_demands = false;
@@ -66,8 +83,16 @@ struct Account {
 
 // Asks that any node and any limit treat alike.
 struct AskClass {
+  enum class Kind : uint8_t {
+    kTask,
+    kMaster,
+    kGrowth,  // More for a running container.
+    kLoan,    // Idle room in partitions that lend it, for which no limit holds.
+  };
   Resource need;  // The size, less the types that do not count.
-  bool for_masters = false;
+  Partition* partition = nullptr;
+  Kind kind = Kind::kTask;
+  int reservations = 0;    // Not counting claims.
   bool parked = false;     // No node had room, and none has gained enough since.
   Demand* root = nullptr;  // Null once its last ask has gone.
 };
@@ -84,7 +109,7 @@ void ReleaseHeld(Account& account);
 
 void SetRank(Account& account, const Rank& rank);
 
-// Whether the first ask beneath root `a` is served before the first beneath root `b`.
+// Whether ask `a` is served before ask `b` of the same partition, in line or not.
 bool GoesBefore(const Demand& a, const Demand& b);
 
 }  // namespace heddle::rm

@@ -30,6 +30,7 @@ void NodePool::Remove(Node& node) {
 void NodePool::Refresh(Node& node) {
   node.room = node.capacity;
   node.room -= node.used;
+  node.room -= node.reserved;
   // Memory on a node without a free vcore would lure searches into branches that cannot serve them.
   if (node.quiet || !smallest_.FitsIn(node.room)) node.room = {};
   for (size_t type = 0; type < node.room.size(); ++type) {

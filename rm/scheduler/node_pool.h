@@ -47,4 +47,16 @@ class NodePool {
   boost::unordered_flat_map<std::string, std::vector<Node*>> hosts_;
 };
 
+// The nodes with one label. Each partition is shared out by itself.
+struct Partition {
+  std::string label;  // Empty for the nodes without one.
+  size_t number = 0;
+  NodePool pool;
+  bool declared = true;
+  bool exclusive = true;  // If not, asks without a label may borrow its idle room.
+  Resource total = {};    // Of the types that count.
+
+  bool lends() const { return declared && !exclusive; }
+};
+
 }  // namespace heddle::rm

@@ -19,6 +19,10 @@ bool RackAllows(const Ask& ask, const Node& node) {
   return rack == ask.racks.end() ? ask.relax_locality : rack->second.relax_locality;
 }
 
+bool Constrained(const Ask& ask, const Node& node) {
+  return ask.constraint != nullptr && !Satisfies(*ask.constraint, node, ask.tenant.id);
+}
+
 // N nodes send N heartbeats an interval, and YARN never waits for more than one from each.
 Duration TimeFor(int64_t beats, const NodePool& pool, Duration heartbeat) {
   const auto nodes = static_cast<int64_t>(pool.size());
@@ -27,10 +31,11 @@ Duration TimeFor(int64_t beats, const NodePool& pool, Duration heartbeat) {
 
 // Sets `worth_waiting` if one of the hosts could serve the ask once it has room.
 Node* FindOnHosts(const Ask& ask, const NodePool& pool, bool& worth_waiting) {
-  const Resource& need = ask.demand.ask_class->need;
+  const Resource& need = ask.need();
   for (const auto& [host, place] : ask.hosts) {
     for (Node* node : pool.NodesOn(host)) {
-      if (!need.FitsIn(node->capacity) || Blacklisted(ask, *node)) continue;
+      if (!need.FitsIn(node->capacity) || Blacklisted(ask, *node) || Constrained(ask, *node))
+        continue;
       if (need.FitsIn(node->room)) return node;
       worth_waiting = true;
     }
@@ -47,13 +52,18 @@ void CountDown(Ask& ask, Ask::Places& places, const std::string& name) {
 
 }  // namespace
 
-Placement Place(const Ask& ask, const NodePool& pool, const LocalityDelays& delays, Time now) {
+Placement Place(const Ask& ask, const Partition& partition, const LocalityDelays& delays,
+                Time now) {
+  const NodePool& pool = partition.pool;
+  if (ask.grows != nullptr)
+    return {ask.need().FitsIn(ask.grows->node->Vacant()) ? ask.grows->node : nullptr};
+  if (pool.size() == 0) return {};
   bool wait_for_hosts = false;
   if (Node* node = FindOnHosts(ask, pool, wait_for_hosts)) return {node, Placement::Level::kHost};
 
-  const Resource& need = ask.demand.ask_class->need;
+  const Resource& need = ask.need();
   const auto allowed = [&](const Node& node) {
-    return RackAllows(ask, node) && !Blacklisted(ask, node);
+    return RackAllows(ask, node) && !Blacklisted(ask, node) && !Constrained(ask, node);
   };
   Time settles_at = ask.missed_since.value_or(now);
   if (wait_for_hosts) settles_at += TimeFor(delays.node_beats, pool, delays.heartbeat);
@@ -72,8 +82,19 @@ Placement Place(const Ask& ask, const NodePool& pool, const LocalityDelays& dela
   return {pool.index().Find(need, allowed), Placement::Level::kAnywhere};
 }
 
-bool MayUse(const Ask& ask, const Node& node) {
-  return (ask.hosts.contains(node.id.host) || RackAllows(ask, node)) && !Blacklisted(ask, node);
+Veto VetoOf(const Ask& ask, const Node& node) {
+  if (ask.grows != nullptr) return ask.grows->node == &node ? Veto::kNone : Veto::kLocality;
+  const bool may_borrow = ask.loan.ask_class != nullptr && node.partition->lends();
+  if (node.partition != ask.partition && !may_borrow) return Veto::kLabel;
+  if (Blacklisted(ask, node)) return Veto::kBlacklist;
+  if (!ask.hosts.contains(node.id.host) && !RackAllows(ask, node)) return Veto::kLocality;
+  return Constrained(ask, node) ? Veto::kConstraint : Veto::kNone;
+}
+
+Placement PlacementOn(const Ask& ask, Node& node) {
+  if (ask.hosts.contains(node.id.host)) return {&node, Placement::Level::kHost};
+  return {&node,
+          ask.racks.contains(node.rack) ? Placement::Level::kRack : Placement::Level::kAnywhere};
 }
 
 void CountGrant(Ask& ask, const Placement& placement) {

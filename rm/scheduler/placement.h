@@ -28,10 +28,17 @@ struct Placement {
 
 // Filters the nodes with room by the ask's places and its application's blacklist, and takes the
 // best: one of its hosts, else of its racks, else any.
-Placement Place(const Ask& ask, const NodePool& pool, const LocalityDelays& delays, Time now);
+Placement Place(const Ask& ask, const Partition& partition, const LocalityDelays& delays, Time now);
+
+// Why an ask can never use a node, whatever room it has.
+enum class Veto : uint8_t { kNone, kLabel, kBlacklist, kLocality, kConstraint };
+Veto VetoOf(const Ask& ask, const Node& node);
 
 // Whether the ask could use the node, now or once its delays are over.
-bool MayUse(const Ask& ask, const Node& node);
+inline bool MayUse(const Ask& ask, const Node& node) { return VetoOf(ask, node) == Veto::kNone; }
+
+// The placement of an ask on a node that was chosen in another way.
+Placement PlacementOn(const Ask& ask, Node& node);
 
 // Subtracts a grant from the rows that it serves.
 void CountGrant(Ask& ask, const Placement& placement);

@@ -1,46 +1,277 @@
 #include "rm/scheduler/queue_tree.h"
 
-namespace heddle::rm {
+#include <algorithm>
+#include <ranges>
 
-QueueTree::QueueTree(double master_share) : master_share_(master_share) {
-  root_.name = root_.path = "root";
-  root_.children = {&leaf_};
-  leaf_.name = "default";
-  leaf_.path = "root.default";
-  leaf_.account.parent = &root_.account;
+#include "rm/scheduler/shares.h"
+
+namespace heddle::rm {
+namespace {
+
+constexpr double kForgottenUse = 1e-4;
+
+QueueSpec FromTemplate(const QueueSpec& like, std::string path) {
+  QueueSpec spec = like;
+  spec.path = std::move(path);
+  return spec;
+}
+
+// What a queue that submissions made becomes under `plan`, if the plan still allows for it.
+const QueueSpec* TemplateUnder(const QueuePlan& plan, const Queue& queue) {
+  if (!queue.automatic) return nullptr;
+  const auto planned = plan.queues.find(queue.parent->path());
+  const QueueSpec* parent =
+      planned != plan.queues.end() ? &planned->second : TemplateUnder(plan, *queue.parent);
+  if (parent == nullptr) return nullptr;
+  return (queue.spec.is_parent ? parent->parent_template : parent->leaf_template).get();
+}
+
+double WeightOf(const std::string& user, const QueueSpec& spec) {
+  const auto found = spec.user_weights.find(user);
+  return found == spec.user_weights.end() ? 1 : found->second;
+}
+
+}  // namespace
+
+QueueTree::QueueTree(QueuePlan plan, std::deque<Partition>& partitions) : partitions_(partitions) {
+  SetPlan(std::move(plan));
+}
+
+Result<> QueueTree::CheckPlan(const QueuePlan& plan) const {
+  for (const auto& [path, queue] : queues_) {
+    if (queue.tenants.empty()) continue;
+    const auto planned = plan.queues.find(path);
+    const bool kept = planned != plan.queues.end();
+    if (kept ? planned->second.is_parent : TemplateUnder(plan, queue) == nullptr) {
+      return Invalid(
+          "queue {} cannot {}, since it has {} application(s); close it, and move them or let them "
+          "finish",
+          path, kept ? "become a parent" : "be removed", queue.tenants.size());
+    }
+  }
+  return {};
+}
+
+void QueueTree::SetPlan(QueuePlan plan) {
+  plan_ = std::move(plan);
+  std::vector<Queue*> gone;
+  for (auto& [path, queue] : queues_) {
+    if (plan_.queues.contains(path)) continue;
+    if (const QueueSpec* like = TemplateUnder(plan_, queue)) {
+      queue.spec = FromTemplate(*like, path);
+    } else {
+      gone.push_back(&queue);
+    }
+  }
+  for (Queue* queue : gone | std::views::reverse) Remove(*queue);
+  for (const auto& [path, spec] : plan_.queues) {
+    const auto found = queues_.find(path);
+    Queue& queue = found == queues_.end() ? Add(spec) : found->second;
+    queue.spec = spec;
+    queue.automatic = false;
+  }
+  stale_ = true;
+}
+
+Queue& QueueTree::Add(QueueSpec spec) {
+  Queue& queue = queues_[spec.path];
+  queue.spec = std::move(spec);
+  queue.sequence = next_sequence_++;
+  if (queue.path() != kRootQueue) {
+    queue.parent = &queues_.at(ParentPath(queue.path()));
+    queue.parent->children.push_back(&queue);
+  }
+  by_last_name_.emplace(LastName(queue.path()), &queue);
+  FitShares(queue);
+  stale_ = true;
+  return queue;
+}
+
+void QueueTree::Remove(Queue& queue) {
+  std::erase(queue.parent->children, &queue);
+  const auto [first, last] = by_last_name_.equal_range(LastName(queue.path()));
+  by_last_name_.erase(
+      std::find_if(first, last, [&](const auto& entry) { return entry.second == &queue; }));
+  queues_.erase(queues_.find(queue.path()));
+  stale_ = true;
+}
+
+void QueueTree::FitShares(Queue& queue) {
+  while (queue.shares.size() < partitions_.size()) {
+    const size_t number = queue.shares.size();
+    QueueShare& share =
+        *queue.shares.emplace_back(std::make_unique<QueueShare>(queue, partitions_[number]));
+    share.account.share = &share;
+    if (queue.parent == nullptr) continue;
+    FitShares(*queue.parent);
+    share.account.parent = &queue.parent->shares[number]->account;
+  }
+}
+
+Result<std::string> QueueTree::Resolve(std::string_view name) const {
+  if (FullPath(name) == name || !plan_.short_names) return FullPath(name);
+  const std::string_view first = name.substr(0, name.find('.'));
+  const auto [match, end] = by_last_name_.equal_range(first);
+  if (match == end) return FullPath(name);
+  if (const auto other = std::next(match); other != end) {
+    return Invalid("'{}' could be {} or {}; give the full path", first, match->second->path(),
+                   other->second->path());
+  }
+  return match->second->path() + std::string(name.substr(first.size()));
 }
 
 Result<const Queue*> QueueTree::Find(std::string_view name) const {
-  for (const Queue* queue : {&root_, &leaf_}) {
-    if (name == queue->name || name == queue->path) return queue;
-  }
-  return Fail(Code::kNotFound, "queue '{}' does not exist", name);
+  HEDDLE_ASSIGN(const std::string path, Resolve(name));
+  const auto found = queues_.find(path);
+  if (found == queues_.end()) return Fail(Code::kNotFound, "queue '{}' does not exist", name);
+  return &found->second;
 }
 
-Result<Queue*> QueueTree::FindLeaf(std::string_view name) {
-  HEDDLE_ASSIGN(const Queue* queue, Find(name.empty() ? "default" : name));
-  if (queue != &leaf_) return Invalid("queue '{}' is a parent; use a child", name);
-  return &leaf_;
+Result<> QueueTree::CheckLeaf(const std::string& path, int missing) const {
+  HEDDLE_TRY(CheckQueuePath(path));
+  if (const auto found = queues_.find(path); found != queues_.end()) {
+    if (found->second.spec.is_parent) return Invalid("queue '{}' is a parent; use a child", path);
+    return {};
+  }
+  const auto parent = queues_.find(ParentPath(path));
+  const auto above = parent != queues_.end() ? parent : queues_.find(ParentPath(ParentPath(path)));
+  const int needed = above == parent ? 1 : 2;
+  if (above == queues_.end() || needed > missing ||
+      (needed == 1 ? above->second.spec.leaf_template : above->second.spec.parent_template) ==
+          nullptr) {
+    return Fail(Code::kNotFound, "queue '{}' does not exist", path.substr(kRootQueue.size() + 1));
+  }
+  if (std::cmp_greater_equal(above->second.children.size(), above->second.spec.max_created) ||
+      queues_.size() >= kMaxQueues) {
+    return Invalid("queue {} cannot be created: {} has {} children, which is the limit", path,
+                   above->first, above->second.children.size());
+  }
+  return {};
+}
+
+Result<Queue*> QueueTree::Obtain(const std::string& path) {
+  HEDDLE_TRY(CheckLeaf(path, 2));
+  if (const auto found = queues_.find(path); found != queues_.end()) return &found->second;
+  const std::string parent = ParentPath(path);
+  if (!queues_.contains(parent))
+    Add(FromTemplate(*queues_.at(ParentPath(parent)).spec.parent_template, parent)).automatic =
+        true;
+  Queue& leaf = Add(FromTemplate(*queues_.at(parent).spec.leaf_template, path));
+  leaf.automatic = true;
+  return &leaf;
+}
+
+void QueueTree::Prune(Queue& queue) {
+  // With a half-life it stays until its past is forgotten, or leaving would clear its record.
+  const auto remembered = [](const auto& share) { return share->account.past > kForgottenUse; };
+  if (!queue.automatic || !queue.tenants.empty() || !queue.children.empty() ||
+      std::ranges::any_of(queue.shares, remembered))
+    return;
+  Queue& parent = *queue.parent;
+  Remove(queue);
+  Prune(parent);
 }
 
 void QueueTree::Join(Tenant& tenant, Queue& queue) {
-  Queue::User& user = queue.users[tenant.user];
-  ++user.tenants;
-  user.account.parent = &queue.account;
-  user.account.ranked_by_first = true;
   tenant.queue = &queue;
-  tenant.account.parent = &user.account;
+  queue.tenants[tenant.sequence] = &tenant;
 }
 
 void QueueTree::Leave(Tenant& tenant) {
-  if (--tenant.queue->users[tenant.user].tenants == 0) tenant.queue->users.erase(tenant.user);
+  for (const std::unique_ptr<Account>& account : std::exchange(tenant.accounts, {})) {
+    if (account == nullptr) continue;
+    Account& user = *account->parent;
+    if (--user.tenants == 0 && user.past <= kForgottenUse) user.share->users.erase(tenant.user);
+  }
+  tenant.queue->tenants.erase(tenant.sequence);
+  Prune(*tenant.queue);
 }
 
-bool QueueTree::Admits(const Account& account, const AskClass& ask_class,
-                       const Resource& total) const {
-  // The first master always starts, or a small queue would never run anything.
-  if (&account != &leaf_.account || !ask_class.for_masters || account.masters == 0) return true;
-  return ask_class.need.FitsIn(Scale(total, master_share_) - account.used_by_masters);
+Account& QueueTree::AccountOf(Tenant& tenant, const Partition& partition) {
+  if (tenant.accounts.size() <= partition.number) tenant.accounts.resize(partition.number + 1);
+  std::unique_ptr<Account>& account = tenant.accounts[partition.number];
+  if (account != nullptr) return *account;
+  FitShares(*tenant.queue);
+  QueueShare& share = *tenant.queue->shares[partition.number];
+  Account& user = share.users[tenant.user];
+  user.kind = Account::Kind::kUser;
+  user.parent = &share.account;
+  user.share = &share;
+  if (user.tenants++ == 0) user.weight = WeightOf(tenant.user, tenant.queue->spec);
+  account = std::make_unique<Account>();
+  account->kind = Account::Kind::kTenant;
+  account->parent = &user;
+  account->share = &share;
+  account->rank = RankOf(tenant, *account);
+  return *account;
+}
+
+void QueueTree::Refresh() {
+  if (!std::exchange(stale_, false)) return;
+  for (auto& [path, queue] : queues_) {
+    FitShares(queue);
+    for (const std::unique_ptr<QueueShare>& share : queue.shares) {
+      share->quota = queue.spec.QuotaFor(share->partition.label);
+      share->active_weight = 0;
+      for (auto& [name, user] : share->users) {
+        user.weight = WeightOf(name, queue.spec);
+        if (user.active) share->active_weight += user.weight;
+        ReleaseHeld(user);
+      }
+      ReleaseHeld(share->account);
+    }
+  }
+  for (const std::unique_ptr<QueueShare>& share : root().shares) DivideGuarantees(*share);
+  RankAll();
+}
+
+void QueueTree::RankAll() {
+  for (auto& [path, queue] : queues_) {
+    if (queue.parent == nullptr) continue;
+    for (const std::unique_ptr<QueueShare>& share : queue.shares)
+      SetRank(share->account, RankOf(*share));
+    for (const auto& [sequence, tenant] : queue.tenants) {
+      for (const std::unique_ptr<Account>& account : tenant->accounts) {
+        if (account != nullptr) SetRank(*account, RankOf(*tenant, *account));
+      }
+    }
+  }
+}
+
+void QueueTree::AgeUsage(double part) {
+  const auto age = [part](Account& account) {
+    account.past += (CurrentUse(account) - account.past) * part;
+  };
+  std::vector<std::string> idle;
+  for (auto& [path, queue] : queues_) {
+    if (queue.automatic && queue.tenants.empty()) idle.push_back(path);
+    for (const std::unique_ptr<QueueShare>& share : queue.shares) {
+      age(share->account);
+      for (auto& [name, user] : share->users) age(user);
+      std::erase_if(share->users, [](const auto& user) {
+        return user.second.tenants == 0 && user.second.past <= kForgottenUse;
+      });
+    }
+  }
+  for (const std::string& path : idle) {
+    if (const auto found = queues_.find(path); found != queues_.end()) Prune(found->second);
+  }
+  RankAll();
+}
+
+void QueueTree::ForgetUsage() {
+  for (auto& [path, queue] : queues_) {
+    for (const std::unique_ptr<QueueShare>& share : queue.shares) {
+      share->account.past = 0;
+      for (auto& [name, user] : share->users) user.past = 0;
+    }
+  }
+  AgeUsage(0);
+}
+
+void QueueTree::DivideDeserved() {
+  Refresh();
+  for (const std::unique_ptr<QueueShare>& share : root().shares) rm::DivideDeserved(*share);
 }
 
 }  // namespace heddle::rm

@@ -1,53 +1,67 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "common/queues/queue_plan.h"
 #include "common/result.h"
-#include "rm/scheduler/demand.h"
-#include "rm/scheduler/tenant.h"
+#include "rm/scheduler/queue.h"
 
 namespace heddle::rm {
 
-struct Queue {
-  struct User {
-    Account account;
-    int tenants = 0;
-  };
-
-  std::string name;
-  std::string path;
-  std::vector<const Queue*> children;
-  Account account;
-  std::map<std::string, User> users;
-};
-
-// The queues, and what their limits allow.
+// The queues as they are now: the plan's, and those that submissions have made.
 class QueueTree {
  public:
-  explicit QueueTree(double master_share);
+  QueueTree(QueuePlan plan, std::deque<Partition>& partitions);
 
-  const Queue& root() const { return root_; }
+  const QueuePlan& plan() const { return plan_; }
+  const Queue& root() const { return queues_.begin()->second; }
+  const std::map<std::string, Queue, std::less<>>& all() const { return queues_; }
+
+  // Refuses a plan that has no place for a queue's applications.
+  Result<> CheckPlan(const QueuePlan& plan) const;
+  void SetPlan(QueuePlan plan);
+
+  // The path that a name stands for, whether or not that queue exists.
+  Result<std::string> Resolve(std::string_view name) const;
   Result<const Queue*> Find(std::string_view name) const;
-  Result<Queue*> FindLeaf(std::string_view name);
 
-  // Hangs an application's account beneath its user's, or takes it away.
-  static void Join(Tenant& tenant, Queue& queue);
-  static void Leave(Tenant& tenant);
+  // Whether `path` is a leaf, or a submission could create it along with `missing` queues at most.
+  Result<> CheckLeaf(const std::string& path, int missing) const;
 
-  // Whether the account may have one more container of the class, in a cluster of size `total`.
-  bool Admits(const Account& account, const AskClass& ask_class, const Resource& total) const;
+  // The leaf, created if need be. One that gets no application has to be pruned.
+  Result<Queue*> Obtain(const std::string& path);
+  void Prune(Queue& queue);
 
-  // The limits follow the size of the cluster.
-  void ClusterResized() { ReleaseHeld(leaf_.account); }
+  void Join(Tenant& tenant, Queue& queue);
+  void Leave(Tenant& tenant);
+  Account& AccountOf(Tenant& tenant, const Partition& partition);
+
+  // Shares follow the plan and the partitions. They are worked out again by the next Refresh.
+  void MarkStale() { stale_ = true; }
+  void Refresh();
+
+  // Moves each account's past towards its present by `part` of the way.
+  void AgeUsage(double part);
+  void ForgetUsage();
+
+  void DivideDeserved();
 
  private:
-  double master_share_;
-  Queue root_;
-  Queue leaf_;
+  Queue& Add(QueueSpec spec);
+  void Remove(Queue& queue);
+  void FitShares(Queue& queue);
+  void RankAll();
+
+  QueuePlan plan_;
+  std::deque<Partition>& partitions_;
+  std::map<std::string, Queue, std::less<>> queues_;
+  std::multimap<std::string, const Queue*, std::less<>> by_last_name_;
+  int64_t next_sequence_ = 0;
+  bool stale_ = true;
 };
 
 }  // namespace heddle::rm

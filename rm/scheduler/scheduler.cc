@@ -1,149 +1,152 @@
+// The part of Scheduler that takes note of queues, nodes and applications.
+
 #include "rm/scheduler/scheduler.h"
 
-#include <algorithm>
+#include "rm/scheduler/shares.h"
 
 namespace heddle::rm {
-namespace {
 
-constexpr size_t kSharedSizes = 1024;
-
-}  // namespace
-
-Scheduler::Scheduler(const SchedulerSettings& settings, Timeline& timeline,
-                     std::function<void(Container&)> on_grant)
+Scheduler::Scheduler(const SchedulerSettings& settings, QueuePlan plan, Timeline& timeline,
+                     Listener listener)
     : settings_(settings),
-      timeline_(timeline),
-      on_grant_(std::move(on_grant)),
+      listener_(std::move(listener)),
       started_(timeline.now()),
-      pool_(settings.resources.types.size(),
-            settings.resources.sizing.Counted(settings.resources.sizing.minimum,
-                                              settings.resources.types)),
-      queues_(settings.master_share) {}
-
-Scheduler::~Scheduler() = default;
-
-Node& Scheduler::AddNode(const NodeId& id, std::string rack) {
-  const auto number = static_cast<uint32_t>(nodes_.size());
-  return nodes_.emplace_back(
-      Node{.id = id, .number = number, .address = ToString(id), .rack = std::move(rack)});
+      books_(settings.resources, std::move(plan), timeline),
+      reservations_(books_, timeline, settings.reservation_patience),
+      board_(books_, reservations_, timeline),
+      running_limits_(books_.queues()),
+      preemptor_(books_, reservations_),
+      preemption_(timeline),
+      ageing_(timeline) {
+  books_.changed = true;
+  Preempt();
+  AgeUsage();
 }
 
-void Scheduler::UpdateNode(Node& node, const Resource& capacity, bool usable) {
-  if (node.usable) pool_.Remove(node);
-  node.capacity = capacity;
-  node.usable = usable;
-  if (usable) pool_.Add(node);
-  freed_.push_back(&node);
-  queues_.ClusterResized();
-  changed_ = true;
+Result<> Scheduler::SetPlan(QueuePlan plan) {
+  HEDDLE_TRY(queues().CheckPlan(plan));
+  queues().SetPlan(std::move(plan));
+  books_.changed = true;
+  Promote();
+  if (!preemption_.pending()) preemption_.After(0s, [this] { Preempt(); });
+  if (!ageing_.pending()) AgeUsage();
+  return {};
+}
+
+void Scheduler::SetLabel(const std::string& label, bool declared, bool exclusive) {
+  Partition& partition = books_.PartitionOf(label);
+  const bool lent = partition.lends();
+  partition.declared = declared;
+  partition.exclusive = exclusive;
+  if (lent == partition.lends()) return;
+  for (auto& [id, tenant] : books_.tenants()) board_.Suspend(tenant);
+  for (auto& [id, tenant] : books_.tenants()) board_.Resume(tenant);
+}
+
+void Scheduler::UpdateNode(Node& node, NodeFacts facts) {
+  Partition& partition = books_.PartitionOf(facts.label);
+  if (&partition != node.partition) {
+    reservations_.Clear(node);
+    for (Container& container : node.containers) CancelGrowth(container);
+  }
+  node.attributes = std::move(facts.attributes);
+  books_.UpdateNode(node, facts.capacity, facts.usable, partition);
 }
 
 void Scheduler::SetQuiet(Node& node, bool quiet) {
   node.quiet = quiet;
-  if (node.usable) pool_.Refresh(node);
-  freed_.push_back(&node);
-  changed_ = true;
+  books_.Offer(node);
 }
 
 Tenant& Scheduler::AddTenant(const ApplicationId& id, std::string user, Queue& queue,
-                             int32_t priority) {
-  Tenant& tenant = tenants_[id];
+                             int32_t priority, bool running) {
+  Tenant& tenant = books_.tenants()[id];
   tenant.id = id;
   tenant.user = std::move(user);
   tenant.sequence = next_sequence_++;
-  QueueTree::Join(tenant, queue);
-  SetPriority(tenant, priority);
+  tenant.priority = priority;
+  tenant.runnable = running;
+  queues().Join(tenant, queue);
+  running_limits_.Add(tenant);
+  books_.changed = true;
   return tenant;
 }
 
 void Scheduler::SetPriority(Tenant& tenant, int32_t priority) {
   tenant.priority = priority;
-  SetRank(tenant.account, {.tier = -int64_t{priority}, .sequence = tenant.sequence});
+  for (const std::unique_ptr<Account>& account : tenant.accounts) {
+    if (account != nullptr) SetRank(*account, RankOf(tenant, *account));
+  }
+}
+
+Result<> Scheduler::Move(Tenant& tenant, Queue& queue) {
+  if (tenant.queue == &queue) return {};
+  for (const std::unique_ptr<Account>& account : tenant.accounts) {
+    if (account != nullptr && !account->demands.empty())
+      HEDDLE_TRY(CheckLabel(queue, account->share->partition.label));
+  }
+  board_.Suspend(tenant);
+  for (Container& container : tenant.containers) books_.Charge(container, -1);
+  running_limits_.Remove(tenant);
+  queues().Leave(tenant);
+  queues().Join(tenant, queue);
+  tenant.runnable = !tenant.containers.empty();
+  running_limits_.Add(tenant);
+  for (Container& container : tenant.containers) books_.Charge(container, 1);
+  board_.Resume(tenant);
+  Promote();
+  return {};
+}
+
+void Scheduler::Promote() {
+  for (Tenant* tenant : running_limits_.Promote()) board_.Resume(*tenant);
 }
 
 void Scheduler::Retire(Tenant& tenant) {
-  CancelAsks(tenant);
-  tenant.retired = true;
+  books_.changed = true;
+  if (!std::exchange(tenant.retired, true)) {
+    CancelAsks(tenant);
+    running_limits_.Remove(tenant);
+    Promote();
+  }
   if (!tenant.containers.empty()) return;
-  QueueTree::Leave(tenant);
-  tenants_.erase(ApplicationId(tenant.id));
+  queues().Leave(tenant);
+  books_.tenants().erase(ApplicationId(tenant.id));
 }
 
 Container& Scheduler::Adopt(Container container, const ResourceSpec& size) {
-  container.size = Share(size);
-  return Book(std::move(container));
-}
-
-Container& Scheduler::Book(Container container) {
-  auto owned = std::make_unique<Container>(std::move(container));
-  Container& booked = *owned;
-  containers_.emplace(booked.id, std::move(owned));
-  booked.node->containers.push_back(booked);
-  booked.tenant->containers.push_back(booked);
-  Charge(booked, 1);
-  return booked;
+  container.size = books_.Share(size);
+  return books_.Book(std::move(container));
 }
 
 void Scheduler::Free(Container& container) {
   Tenant& tenant = *container.tenant;
-  Charge(container, -1);
-  if (freed_.empty() || freed_.back() != container.node) freed_.push_back(container.node);
-  changed_ = true;
-  containers_.erase(ContainerId(container.id));
+  CancelGrowth(container);
+  books_.Erase(container);
   if (tenant.retired) Retire(tenant);
 }
 
-void Scheduler::Charge(const Container& container, int sign) {
-  const auto apply = [&](Resource& total) {
-    if (sign > 0) {
-      total += container.amounts();
-    } else {
-      total -= container.amounts();
-    }
-  };
-  Node& node = *container.node;
-  apply(node.used);
-  node.container_count += sign;
-  if (node.usable) pool_.Refresh(node);
+size_t Scheduler::UsableNodes() const {
+  size_t count = 0;
+  for (const Partition& partition : books_.partitions()) count += partition.pool.size();
+  return count;
+}
 
-  Tenant& tenant = *container.tenant;
-  tenant.meter.Accrue(tenant.account.used, timeline_.now());
-  for (Account* account = &tenant.account; account != nullptr; account = account->parent) {
-    apply(account->used);
-    account->containers += sign;
-    if (!container.is_master) continue;
-    apply(account->used_by_masters);
-    account->masters += sign;
-    if (sign < 0) ReleaseHeld(*account);
+Resource Scheduler::Headroom(const Tenant& tenant) const {
+  const QueueShare& share = *tenant.queue->shares.front();
+  Resource room = share.ceiling;
+  for (const Account* account = &share.account; account != nullptr; account = account->parent) {
+    room = Min(room, account->share->ceiling - account->used);
   }
-}
-
-Container* Scheduler::Find(const ContainerId& id) const {
-  const auto found = containers_.find(id);
-  return found == containers_.end() ? nullptr : found->second.get();
-}
-
-std::shared_ptr<const ResourceSpec> Scheduler::Share(const ResourceSpec& size) {
-  if (sizes_.size() > kSharedSizes) sizes_.clear();
-  std::shared_ptr<const ResourceSpec>& shared = sizes_[size];
-  if (shared == nullptr) shared = std::make_shared<const ResourceSpec>(size);
-  return shared;
-}
-
-Resource Scheduler::Largest() const {
-  const Sizing& sizing = settings_.resources.sizing;
-  // Just after a start, the largest nodes may be yet to come.
-  if (pool_.size() == 0 || timeline_.now() < started_ + settings_.startup_wait)
-    return sizing.maximum;
-  return Max(sizing.minimum, Min(sizing.maximum, pool_.largest()));
-}
-
-Result<Resource> Scheduler::Normalize(const Resource& request) const {
-  return settings_.resources.sizing.Normalize(request, Largest(), settings_.resources.types);
-}
-
-Resource Scheduler::Headroom() const {
-  return Max({}, pool_.total() - queues_.root().account.used);
+  // MapReduce gives up reducers for maps only if this says that no more will come.
+  const auto user = share.users.find(tenant.user);
+  if (const std::optional<double>& factor = tenant.queue->spec.user_factor;
+      factor && user != share.users.end() && share.guarantee[kMemory] > 0) {
+    const double most = std::min(share.guarantee[kMemory] * *factor * user->second.weight, 0x1p62);
+    room.Set(kMemory,
+             std::min(room.memory(), static_cast<int64_t>(most) - user->second.used.memory()));
+  }
+  return Max({}, room);
 }
 
 }  // namespace heddle::rm

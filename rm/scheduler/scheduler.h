@@ -1,10 +1,6 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
-#include <deque>
 #include <functional>
-#include <map>
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,19 +8,28 @@
 #include "common/config/resource_settings.h"
 #include "common/result.h"
 #include "common/timeline.h"
-#include "rm/scheduler/ask.h"
-#include "rm/scheduler/node_pool.h"
+#include "rm/scheduler/ask_board.h"
+#include "rm/scheduler/books.h"
 #include "rm/scheduler/placement.h"
-#include "rm/scheduler/queue_tree.h"
-#include "rm/scheduler/tenant.h"
+#include "rm/scheduler/preemptor.h"
+#include "rm/scheduler/reservations.h"
+#include "rm/scheduler/running_limits.h"
 
 namespace heddle::rm {
 
 struct SchedulerSettings {
   ResourceSettings resources;
   LocalityDelays delays;
-  double master_share = 0.1;
   Duration startup_wait = 10s;
+  Duration reservation_patience = 10min;
+};
+
+// What the cluster says of a node.
+struct NodeFacts {
+  Resource capacity;
+  bool usable = true;
+  std::string label = {};
+  Attributes attributes = {};
 };
 
 // Matches asks with room. Changes only take note; Run then grants all that has become possible,
@@ -34,20 +39,31 @@ class Scheduler {
   static constexpr size_t kMaxRowsPerTenant = 100'000;
   static constexpr size_t kMaxSizesPerTenant = 256;
 
-  // `on_grant` must not call back into the scheduler.
-  Scheduler(const SchedulerSettings& settings, Timeline& timeline,
-            std::function<void(Container&)> on_grant);
-  ~Scheduler();
+  // Only `preempted` may call back into the scheduler.
+  struct Listener {
+    std::function<void(Container&)> granted;
+    std::function<void(Container&)> grown;
+    std::function<void(Container&)> warned;
+    std::function<void(Container&)> preempted;
+  };
+
+  Scheduler(const SchedulerSettings& settings, QueuePlan plan, Timeline& timeline,
+            Listener listener);
+
+  // Applies a new plan, or refuses it and changes nothing.
+  Result<> SetPlan(QueuePlan plan);
+  void SetLabel(const std::string& label, bool declared, bool exclusive);
 
   // A new node is unusable until UpdateNode says otherwise.
-  Node& AddNode(const NodeId& id, std::string rack);
-  void UpdateNode(Node& node, const Resource& capacity, bool usable);
-
+  Node& AddNode(const NodeId& id, std::string rack) { return books_.AddNode(id, std::move(rack)); }
+  void UpdateNode(Node& node, NodeFacts facts);
   void SetQuiet(Node& node, bool quiet);
 
-  bool HasTenant(const ApplicationId& id) const { return tenants_.contains(id); }
-  Tenant& AddTenant(const ApplicationId& id, std::string user, Queue& queue, int32_t priority);
+  // One that is `running` already is not held back by a limit on running applications.
+  Tenant& AddTenant(const ApplicationId& id, std::string user, Queue& queue, int32_t priority,
+                    bool running = false);
   void SetPriority(Tenant& tenant, int32_t priority);
+  Result<> Move(Tenant& tenant, Queue& queue);
 
   // Drops its asks. The tenant goes with its last container.
   void Retire(Tenant& tenant);
@@ -58,62 +74,59 @@ class Scheduler {
                            std::span<const std::string> remove);
   void CancelAsks(Tenant& tenant);
 
+  // A smaller size applies at once. A larger one is an ask for the difference on the same node.
+  Result<> Resize(Container& container, const Resource& size);
+  void CancelGrowth(Container& container);
+
   void Run();
 
   // Books a container that an earlier run of the manager granted.
   Container& Adopt(Container container, const ResourceSpec& size);
   void Free(Container& container);
-  Container* Find(const ContainerId& id) const;
+  Container* Find(const ContainerId& id) const { return books_.Find(id); }
 
   // The size that a request is rounded to, or why no container can have it.
-  Result<Resource> Normalize(const Resource& request) const;
-  Resource Largest() const;
-  Resource Headroom() const;
+  Result<Resource> Normalize(const Resource& request, const Queue* queue = nullptr) const;
+  Resource Largest(const Queue* queue = nullptr) const;
+  Result<> CheckLabel(const Queue& queue, const std::string& label) const;
 
-  const NodePool& pool() const { return pool_; }
-  QueueTree& queues() { return queues_; }
-  const QueueTree& queues() const { return queues_; }
+  // What the tenant could still get of the nodes without a label.
+  Resource Headroom(const Tenant& tenant) const;
+  size_t UsableNodes() const;
 
-  // Recomputes every total from the containers, and lists what disagrees.
-  std::vector<std::string> Audit() const;
+  const SchedulerSettings& settings() const { return settings_; }
+  const Books& books() const { return books_; }
+  const RunningLimits& running_limits() const { return running_limits_; }
+  QueueTree& queues() { return books_.queues(); }
+  const QueueTree& queues() const { return books_.queues(); }
+
+  // Chooses victims without waiting or killing. It is for a copy, in a dry run.
+  std::vector<ContainerId> PlanPreemption() { return preemptor_.Round(true).warned; }
 
  private:
-  using ClassKey = std::pair<bool, Resource>;
+  Result<Resource> SizeFor(const Tenant& tenant, const AskKey& key) const;
+  static const std::string& LabelFor(const Tenant& tenant, const AskRow& row);
+  void Promote();
+  void SetSize(Container& container, std::shared_ptr<const ResourceSpec> size);
 
-  Result<Resource> SizeFor(const AskKey& key) const;
-  void SetAsk(Tenant& tenant, const AskRow& row);
-  void Reconsider(Ask& ask);
-  void Withdraw(Ask& ask);
-  void Sideline(Ask& ask, std::optional<Time> until);
-  void Recall(Ask& ask);
-
-  void OfferFreedRoom();
-  Ask* FirstAdmitted(AskClass& ask_class);
-  Ask* NextAsk();
-  void Serve(Ask& ask);
-
-  Container& Book(Container container);
-  void Charge(const Container& container, int sign);
-  std::shared_ptr<const ResourceSpec> Share(const ResourceSpec& size);
+  void OfferRoom();
+  void Serve(Demand& demand);
+  void Grant(Ask& ask, const Placement& placement);
+  void Preempt();
+  void AgeUsage();
 
   const SchedulerSettings& settings_;
-  Timeline& timeline_;
-  std::function<void(Container&)> on_grant_;
+  Listener listener_;
   Time started_;
-
-  std::deque<Node> nodes_;
-  NodePool pool_;
-  QueueTree queues_;
-  std::map<ClassKey, AskClass> classes_;
-  std::map<ApplicationId, Tenant> tenants_;
-  boost::unordered_flat_map<ContainerId, std::unique_ptr<Container>> containers_;
-  std::map<ResourceSpec, std::shared_ptr<const ResourceSpec>> sizes_;
-
-  bool changed_ = false;
+  Books books_;
+  Reservations reservations_;
+  AskBoard board_;
+  RunningLimits running_limits_;
+  Preemptor preemptor_;
   int64_t next_sequence_ = 0;
-  std::vector<const Node*> freed_;  // Since the last run.
-  // Asks that cannot use the room that there is, by their sequence.
-  std::map<int64_t, Ask*> sidelined_;
+  std::vector<Node*> offering_;
+  Alarm preemption_;
+  Alarm ageing_;
 };
 
 }  // namespace heddle::rm

@@ -1,84 +1,116 @@
-// The part of Scheduler that hands out room.
+// The part of Scheduler that hands out room, and takes it back.
 
 #include <algorithm>
+#include <cmath>
 
 #include "rm/scheduler/scheduler.h"
 
 namespace heddle::rm {
+namespace {
+
+constexpr int kSamplesPerHalfLife = 20;
+
+}  // namespace
 
 void Scheduler::Run() {
-  if (!changed_) return;
-  OfferFreedRoom();
-  while (Ask* ask = NextAsk()) Serve(*ask);
-  changed_ = false;
+  if (!books_.changed) return;
+  queues().Refresh();
+  while (true) {
+    OfferRoom();
+    Demand* next = board_.Next();
+    if (next == nullptr) break;
+    Serve(*next);
+  }
+  books_.changed = false;
 }
 
-void Scheduler::OfferFreedRoom() {
-  if (freed_.empty()) return;
-  for (auto& [key, ask_class] : classes_) {
-    if (!ask_class.parked) continue;
-    const Resource& need = ask_class.need;
-    ask_class.parked =
-        std::ranges::none_of(freed_, [&](const Node* node) { return need.FitsIn(node->room); });
-  }
-  for (auto entry = sidelined_.begin(); entry != sidelined_.end();) {
-    Ask& ask = *entry++->second;
-    const auto serves = [&](const Node* node) {
-      return ask.demand.ask_class->need.FitsIn(node->room) && MayUse(ask, *node);
-    };
-    if (std::ranges::any_of(freed_, serves)) Recall(ask);
-  }
-  freed_.clear();
-}
-
-// The first ask of the class that no limit holds back. Those that one does are taken out of line.
-Ask* Scheduler::FirstAdmitted(AskClass& ask_class) {
-  Demand* demand = ask_class.root;
-  while (demand->ask == nullptr) {
-    if (demand->held || demand->line.empty()) return nullptr;  // Only the root can be.
-    if (queues_.Admits(*demand->account, ask_class, pool_.total())) {
-      demand = &*demand->line.begin();
-    } else {
-      SetHeld(*demand, true);
-      demand = ask_class.root;
+// Reservations have the first claim on a node's room.
+void Scheduler::OfferRoom() {
+  while (!books_.offered().empty()) {
+    offering_.clear();
+    offering_.swap(books_.offered());
+    for (Node* node : offering_) {
+      if (node->reservations.empty()) continue;
+      while (Ask* ask = reservations_.TakeReady(*node)) Grant(*ask, PlacementOn(*ask, *node));
     }
+    board_.Offer(offering_);
   }
-  return demand->ask;
+  if (std::exchange(books_.tags_changed, false)) board_.RecallConstrained();
 }
 
-Ask* Scheduler::NextAsk() {
-  Ask* best = nullptr;
-  for (auto& [key, ask_class] : classes_) {
-    Ask* first = ask_class.parked ? nullptr : FirstAdmitted(ask_class);
-    if (first == nullptr) continue;
-    if (best == nullptr || GoesBefore(*ask_class.root, *best->demand.ask_class->root)) best = first;
+void Scheduler::Serve(Demand& demand) {
+  Ask& ask = *demand.ask;
+  AskClass& ask_class = *demand.ask_class;
+  const bool borrows = ask_class.kind == AskClass::Kind::kLoan;
+  Placement placement;
+  bool class_fits = ask_class.kind == AskClass::Kind::kGrowth;
+  for (const Partition& partition : books_.partitions()) {
+    if (borrows ? !partition.lends() : &partition != ask.partition) continue;
+    // An ask that is holding out for its hosts does not borrow meanwhile.
+    if (!borrows || !ask.retry.pending())
+      placement = Place(ask, partition, settings_.delays, books_.now());
+    if (placement.node != nullptr) {
+      if (!board_.ReserveForEarlier(demand, *placement.node)) Grant(ask, placement);
+      return;
+    }
+    class_fits = class_fits || partition.pool.index().Find(
+                                   ask_class.need, [](const Node&) { return true; }) != nullptr;
   }
-  return best;
+  ask_class.parked = !class_fits;
+  if (class_fits) board_.Sideline(demand, placement.retry_at);
 }
 
-void Scheduler::Serve(Ask& ask) {
-  const Placement placement =
-      pool_.size() == 0 ? Placement() : Place(ask, pool_, settings_.delays, timeline_.now());
-  if (placement.node == nullptr) {
-    AskClass& ask_class = *ask.demand.ask_class;
-    ask_class.parked =
-        pool_.index().Find(ask_class.need, [](const Node&) { return true; }) == nullptr;
-    if (!ask_class.parked) Sideline(ask, placement.retry_at);
+void Scheduler::Grant(Ask& ask, const Placement& placement) {
+  Tenant& tenant = ask.tenant;
+  Container* container = ask.grows;
+  const bool grows = container != nullptr;
+  if (grows) {
+    SetSize(*container, ask.size);
+  } else {
+    container = &books_.Book({.id = tenant.next_container,
+                              .tenant = &tenant,
+                              .node = placement.node,
+                              .size = ask.size,
+                              .tags = ask.tags,
+                              .request_id = ask.key->request_id,
+                              .priority = ask.key->priority,
+                              .is_master = ask.key->for_master,
+                              .created = books_.now()});
+    ++tenant.next_container.number;
+  }
+  CountGrant(ask, placement);
+  if (ask.count == 0 || !ask.reserved_on.empty()) board_.Reconsider(ask);
+  (grows ? listener_.grown : listener_.granted)(*container);
+}
+
+// Once preemption is turned off, one more round lets the warned containers go.
+void Scheduler::Preempt() {
+  Run();
+  const Preemptor::Outcome outcome = preemptor_.Round();
+  const PreemptionSettings& settings = queues().plan().preemption;
+  if (settings.enabled) {
+    const Time next = books_.now() + settings.interval;
+    preemption_.At(std::min(next, outcome.next_due.value_or(next)), [this] { Preempt(); });
+  }
+  for (const ContainerId& id : outcome.warned) listener_.warned(*Find(id));
+  for (const ContainerId& id : outcome.due) {
+    if (Container* container = Find(id)) listener_.preempted(*container);
+  }
+}
+
+void Scheduler::AgeUsage() {
+  const Duration half_life = queues().plan().usage_half_life;
+  if (half_life == 0ms) {
+    queues().ForgetUsage();
     return;
   }
-  Tenant& tenant = ask.tenant;
-  Container& container = Book({.id = tenant.next_container,
-                               .tenant = &tenant,
-                               .node = placement.node,
-                               .size = ask.size,
-                               .request_id = ask.key->request_id,
-                               .priority = ask.key->priority,
-                               .is_master = ask.key->for_master,
-                               .created = timeline_.now()});
-  ++tenant.next_container.number;
-  CountGrant(ask, placement);
-  if (ask.count == 0) Reconsider(ask);
-  on_grant_(container);
+  const Duration step = std::clamp<Duration>(half_life / kSamplesPerHalfLife, 100ms, 10s);
+  ageing_.After(step,
+                [this, part = 1 - std::exp2(-std::chrono::duration<double>(step) / half_life)] {
+                  queues().AgeUsage(part);
+                  books_.changed = true;
+                  AgeUsage();
+                });
 }
 
 }  // namespace heddle::rm

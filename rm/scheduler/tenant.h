@@ -51,8 +51,14 @@ struct Tenant {
   int64_t sequence = 0;  // Its place in the order of submission.
   bool retired = false;  // It has ended, and stays only until its last container has.
 
+  bool runnable = false;  // No limit on running applications holds it back.
+  std::optional<std::string> label;
+
   ContainerId next_container;
-  Account account;
+  std::vector<std::unique_ptr<Account>> accounts;  // By partition, where it has one.
+  Resource used;
+  int64_t container_count = 0;
+  int64_t doomed = 0;
   UsageMeter meter;
   std::map<AskKey, Ask> asks;
   size_t place_rows = 0;

@@ -1,5 +1,6 @@
 // The calls with which clients change things, or ask about one application.
 
+#include "common/iso_time.h"
 #include "common/rpc/codec.h"
 #include "common/rpc/protocols.h"
 #include "common/security/credentials.h"
@@ -11,7 +12,7 @@
 namespace heddle::rm {
 namespace {
 
-Result<> Submit(Manager& manager, const wire::SubmitRequest& request, const rpc::Caller& caller,
+Result<> Submit(Manager& manager, const wire::SubmitRequest& request, const Identity& caller,
                 wire::Empty& /*response*/) {
   const wire::Submission& message = request.submission();
   const size_t limit = manager.settings().max_record_bytes - Applications::kRecordReserve;
@@ -28,12 +29,13 @@ Result<> Submit(Manager& manager, const wire::SubmitRequest& request, const rpc:
     HEDDLE_TRY(ParseCredentials(message.master().credentials()));
     submission.master_context = message.master().SerializeAsString();
   }
-  return manager.applications().Submit(std::move(submission));
+  return manager.applications().Submit(std::move(submission), caller.groups);
 }
 
-Result<> Kill(Manager& manager, const wire::KillRequest& request, const rpc::Caller& caller,
+Result<> Kill(Manager& manager, const wire::KillRequest& request, const Identity& caller,
               wire::KillResponse& response) {
   const ApplicationId id = FromWire(request.id());
+  HEDDLE_TRY(manager.applications().CheckMayChange(id, caller));
   std::string diagnostics = fmt::format("Application {} was killed by user {}", id, caller.user);
   if (!Trim(request.diagnostics()).empty())
     diagnostics += " with diagnostic message: " + request.diagnostics();
@@ -41,17 +43,64 @@ Result<> Kill(Manager& manager, const wire::KillRequest& request, const rpc::Cal
   return manager.applications().Kill(id, diagnostics);
 }
 
-Result<> FailAttempt(Manager& manager, const wire::AttemptRequest& request,
-                     const rpc::Caller& caller, wire::Empty& /*response*/) {
+Result<> FailAttempt(Manager& manager, const wire::AttemptRequest& request, const Identity& caller,
+                     wire::Empty& /*response*/) {
+  HEDDLE_TRY(manager.applications().CheckMayChange(FromWire(request.id()).application, caller));
   return manager.applications().FailAttempt(FromWire(request.id()),
                                             "Attempt failed by user " + caller.user);
 }
 
 Result<> SetPriority(Manager& manager, const wire::SetPriorityRequest& request,
-                     const rpc::Caller& /*caller*/, wire::SetPriorityResponse& response) {
+                     const Identity& caller, wire::SetPriorityResponse& response) {
+  HEDDLE_TRY(manager.applications().CheckMayChange(FromWire(request.id()), caller));
   HEDDLE_ASSIGN(const int32_t priority, manager.applications().SetPriority(
                                             FromWire(request.id()), request.priority().value()));
   response.mutable_priority()->set_value(priority);
+  return {};
+}
+
+Result<> Move(Manager& manager, const wire::MoveRequest& request, const Identity& caller,
+              wire::Empty& /*response*/) {
+  return manager.applications().Move(FromWire(request.id()), request.queue(), caller);
+}
+
+Result<> SetDeadline(Manager& manager, const wire::SetDeadlineRequest& request,
+                     const Identity& caller, wire::SetDeadlineResponse& response) {
+  HEDDLE_TRY(manager.applications().CheckMayChange(FromWire(request.id()), caller));
+  if (request.deadlines_size() != 1)
+    return Invalid("give one deadline, for the application's lifetime");
+  HEDDLE_ASSIGN(const Time asked, ParseIsoTime(request.deadlines(0).time()));
+  HEDDLE_ASSIGN(const Time deadline,
+                manager.applications().SetDeadline(FromWire(request.id()), asked));
+  wire::Deadline& entry = *response.add_deadlines() = request.deadlines(0);
+  if (deadline != asked) entry.set_time(FormatIsoTime(deadline));
+  return {};
+}
+
+Result<> ExplainWait(Manager& manager, const wire::ApplicationRequest& request,
+                     const rpc::Caller& /*caller*/, wire::Explanation& response) {
+  HEDDLE_ASSIGN(const Application* application,
+                manager.applications().Find(FromWire(request.id())));
+  Explanation explanation{"ended", "It has ended. " + application->diagnostics};
+  if (!application->ended())
+    explanation = Explain(manager.scheduler(), application->live->tenant, Depth::kAll);
+  if (explanation.reason.empty()) {
+    explanation = {"not-waiting",
+                   application->state == ApplicationState::kRunning
+                       ? fmt::format("It runs with {} container(s), and has asked for no more.",
+                                     application->live->tenant.container_count)
+                       : "It does not wait for room, but for its master to start and register."};
+  }
+  response.set_reason(explanation.reason);
+  response.set_summary(explanation.summary);
+  response.set_advice(explanation.advice);
+  response.set_place(explanation.place);
+  response.set_waiting(explanation.waiting);
+  for (const auto& [reason, nodes] : explanation.refusals) {
+    wire::Explanation::Refusal& refusal = *response.add_refusals();
+    refusal.set_reason(reason);
+    refusal.set_nodes(nodes);
+  }
   return {};
 }
 
@@ -113,7 +162,7 @@ void ReportApplication(Host& host, const ApplicationId& id, const rpc::Responder
   }
   const Application& application = **found;
   wire::ApplicationResponse response;
-  WriteApplication(*manager, application, response.mutable_report());
+  WriteApplication(*manager, application, Depth::kNodes, response.mutable_report());
   WriteLogServers(*manager, application, response.mutable_report());
   if (application.submission.unmanaged && !application.ended() &&
       application.submission.user == responder.caller().user) {
@@ -134,10 +183,13 @@ void ServeClients(Host& host, rpc::Server& server) {
                        response.mutable_maximum());
                 return {};
               });
-  host.Answer(server, wire::kSubmit, &Submit);
-  host.Answer(server, wire::kKill, &Kill);
-  host.Answer(server, wire::kFailAttempt, &FailAttempt);
-  host.Answer(server, wire::kSetPriority, &SetPriority);
+  host.AnswerAs(server, wire::kSubmit, &Submit);
+  host.AnswerAs(server, wire::kKill, &Kill);
+  host.AnswerAs(server, wire::kFailAttempt, &FailAttempt);
+  host.AnswerAs(server, wire::kSetPriority, &SetPriority);
+  host.AnswerAs(server, wire::kMove, &Move);
+  host.AnswerAs(server, wire::kSetDeadline, &SetDeadline);
+  host.Answer(server, wire::kExplain, &ExplainWait);
   host.Answer(server, wire::kGetAttempt, &GetAttempt);
   host.Answer(server, wire::kGetAttempts, &GetAttempts);
   host.Answer(server, wire::kGetContainer, &GetContainer);

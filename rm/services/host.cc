@@ -3,12 +3,12 @@
 #include <glog/logging.h>
 
 #include "common/text.h"
-#include "rm/services/records.h"
 
 namespace heddle::rm {
 
 Host::Host(EventLoop& loop, state::Store& store, Settings settings, Recovered recovered)
     : types_(settings.types()),
+      groups_(settings.static_groups),
       committer_(loop, store,
                  [this, &loop](const Error& error) {
                    failure_ = {error.code, "cannot write to the store: " + error.message};
@@ -25,14 +25,6 @@ Host::Host(EventLoop& loop, state::Store& store, Settings settings, Recovered re
 }
 
 std::string Host::RandomBytes(size_t count) { return heddle::RandomBytes(count); }
-
-void Host::Store(const ApplicationRecord& record) {
-  committer_.Write(RecordKey(record.id()), Encode(record, types_));
-}
-
-void Host::Erase(const ApplicationId& id) { committer_.Write(RecordKey(id), std::nullopt); }
-
-void Host::Store(const Keys& keys) { committer_.Write(std::string(kKeysRecord), Encode(keys)); }
 
 void Host::LaunchMaster(const ApplicationRecord& record, const Grant& grant) {
   committer_.AfterSync([this, attempt = record.attempt_id(), grant] {

@@ -9,14 +9,16 @@
 #include "common/io/long_polls.h"
 #include "common/rpc/server.h"
 #include "rm/manager.h"
+#include "rm/services/groups.h"
 #include "rm/services/master_launcher.h"
+#include "rm/services/records.h"
 #include "rm/services/token_mint.h"
 #include "state/committer.h"
 
 namespace heddle::rm {
 
 // Runs the core in the daemon: gives it the real clock, and carries out its effects.
-class Host final : public Effects {
+class Host final : public RecordWriter {
  public:
   // If the store fails, the host stops the loop: carrying on would acknowledge what may be lost.
   Host(EventLoop& loop, state::Store& store, Settings settings, Recovered recovered);
@@ -24,7 +26,9 @@ class Host final : public Effects {
   // The core, for one event.
   CoreDriver<Manager>::Event Enter() { return driver_.Enter(); }
   const Manager& manager() const { return manager_; }
-  const ResourceTypes& types() const { return types_; }
+  const ResourceTypes& types() const override { return types_; }
+  Groups& groups() { return groups_; }
+  Identity Identify(const std::string& user) { return groups_.Identify(user); }
   TokenMint& mint() { return mint_; }
   const std::optional<Error>& failure() const { return failure_; }
 
@@ -63,15 +67,28 @@ class Host final : public Effects {
     });
   }
 
+  // The same, for a handler that needs the caller's groups.
+  template <typename Request, typename Response>
+  void AnswerAs(rpc::Server& server, const rpc::Method<Request, Response>& method,
+                std::type_identity_t<
+                    std::function<Result<>(Manager&, const Request&, const Identity&, Response&)>>
+                    handler) {
+    Answer(server, method,
+           [this, handler = std::move(handler)](Manager& manager, const Request& request,
+                                                const rpc::Caller& caller, Response& response) {
+             return handler(manager, request, Identify(caller.user), response);
+           });
+  }
+
   LongPolls<ApplicationId>& awaiting_news() { return awaiting_news_; }
   LongPolls<ApplicationId>& awaiting_end() { return awaiting_end_; }
   LongPolls<NodeId>& awaiting_orders() { return awaiting_orders_; }
 
  private:
   std::string RandomBytes(size_t count) override;
-  void Store(const ApplicationRecord& record) override;
-  void Erase(const ApplicationId& id) override;
-  void Store(const Keys& keys) override;
+  void Write(std::string key, std::optional<std::string> value) override {
+    committer_.Write(std::move(key), std::move(value));
+  }
   void LaunchMaster(const ApplicationRecord& record, const Grant& grant) override;
   void MasterHasNews(const ApplicationId& id) override { awaiting_news_.Wake(id); }
   void NodeHasOrders(const NodeId& id) override { awaiting_orders_.Wake(id); }
@@ -81,6 +98,7 @@ class Host final : public Effects {
   static constexpr size_t kMaxHeldBytes = size_t{64} << 20;
 
   ResourceTypes types_;
+  Groups groups_;
   size_t held_bytes_ = 0;
   std::optional<Error> failure_;
   state::Committer committer_;

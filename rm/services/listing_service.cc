@@ -6,6 +6,7 @@
 #include "common/rpc/codec.h"
 #include "common/rpc/protocols.h"
 #include "common/text.h"
+#include "rm/scheduler/queue_choice.h"
 #include "rm/services/reports.h"
 #include "rm/services/services.h"
 
@@ -50,7 +51,7 @@ Result<> GetApplications(Manager& manager, const wire::ApplicationsRequest& requ
   for (const auto& [id, application] : manager.applications().all() | std::views::reverse) {
     if (request.has_limit() && response.reports_size() >= request.limit()) break;
     if (Matches(application, request, caller.user))
-      WriteApplication(manager, application, response.add_reports());
+      WriteApplication(manager, application, Depth::kLimits, response.add_reports());
   }
   return {};
 }
@@ -58,11 +59,13 @@ Result<> GetApplications(Manager& manager, const wire::ApplicationsRequest& requ
 Result<> GetMetrics(Manager& manager, const wire::Empty& /*request*/, const rpc::Caller& /*caller*/,
                     wire::ClusterMetricsResponse& response) {
   std::map<NodeState, int32_t> counts;
-  for (const TrackedNode& tracked : manager.nodes().all()) ++counts[tracked.state];
+  for (const TrackedNode& tracked : manager.nodes().all()) ++counts[tracked.reported_state()];
   wire::ClusterMetricsResponse::NodeCounts& nodes = *response.mutable_nodes();
   nodes.set_total(counts[NodeState::kRunning] + counts[NodeState::kUnhealthy]);
   nodes.set_active(counts[NodeState::kRunning]);
   nodes.set_unhealthy(counts[NodeState::kUnhealthy]);
+  nodes.set_decommissioning(counts[NodeState::kDraining]);
+  nodes.set_decommissioned(counts[NodeState::kDecommissioned]);
   nodes.set_lost(counts[NodeState::kLost]);
   nodes.set_shut_down(counts[NodeState::kShutDown]);
   return {};
@@ -71,8 +74,9 @@ Result<> GetMetrics(Manager& manager, const wire::Empty& /*request*/, const rpc:
 Result<> GetNodes(Manager& manager, const wire::NodesRequest& request,
                   const rpc::Caller& /*caller*/, wire::NodesResponse& response) {
   for (const TrackedNode& tracked : manager.nodes().all()) {
-    if (EmptyOrAny(request.states(),
-                   [&](int state) { return state == static_cast<int>(tracked.state); })) {
+    if (EmptyOrAny(request.states(), [&](int state) {
+          return state == static_cast<int>(tracked.reported_state());
+        })) {
       WriteNode(tracked, manager.settings().types(), response.add_reports());
     }
   }
@@ -88,12 +92,69 @@ Result<> GetQueue(Manager& manager, const wire::QueueRequest& request,
   return {};
 }
 
-void WriteRights(const Queue& queue, wire::QueueRightsResponse& response) {
-  wire::QueueRightsResponse::Rights& rights = *response.add_queues();
-  rights.set_queue(queue.path);
-  rights.add_rights(wire::QueueRightsResponse::SUBMIT);
-  rights.add_rights(wire::QueueRightsResponse::ADMINISTER);
-  for (const Queue* child : queue.children) WriteRights(*child, response);
+void WriteRights(const Manager& manager, const Identity& identity,
+                 wire::QueueRightsResponse& response) {
+  const bool open = !manager.settings().acls_enabled;
+  for (const auto& [path, queue] : manager.scheduler().queues().all()) {
+    wire::QueueRightsResponse::Rights& rights = *response.add_queues();
+    rights.set_queue(path);
+    if (open || MaySubmit(queue, identity)) rights.add_rights(wire::QueueRightsResponse::SUBMIT);
+    if (open || MayAdminister(queue, identity))
+      rights.add_rights(wire::QueueRightsResponse::ADMINISTER);
+  }
+}
+
+Result<> GetLabels(Manager& manager, const wire::Empty& /*request*/, const rpc::Caller& /*caller*/,
+                   wire::LabelsResponse& response) {
+  for (const auto& [name, exclusive] : manager.node_admin().rulebook().labels) {
+    wire::Label& label = *response.add_labels();
+    label.set_name(name);
+    label.set_exclusive(exclusive);
+  }
+  return {};
+}
+
+Result<> GetNodeLabels(Manager& manager, const wire::Empty& /*request*/,
+                       const rpc::Caller& /*caller*/, wire::NodeLabelsResponse& response) {
+  for (const Node& node : manager.scheduler().books().nodes()) {
+    if (node.partition->label.empty()) continue;
+    wire::NodeLabels& entry = *response.add_nodes();
+    ToWire(node.id, entry.mutable_node());
+    entry.add_labels(node.partition->label);
+  }
+  return {};
+}
+
+Result<> GetAttributes(Manager& manager, const wire::Empty& /*request*/,
+                       const rpc::Caller& /*caller*/, wire::AttributesResponse& response) {
+  std::set<std::string> names;
+  for (const auto& [host, rules] : manager.node_admin().rulebook().rules) {
+    for (const auto& [name, value] : rules.attributes) names.insert(name);
+  }
+  for (const std::string& name : names) {
+    wire::AttributesResponse::Entry& entry = *response.add_entries();
+    WriteAttributeKey(name, entry.mutable_key());
+    entry.set_type(wire::TEXT);
+  }
+  return {};
+}
+
+Result<> GetHostAttributes(Manager& manager, const wire::HostAttributesRequest& request,
+                           const rpc::Caller& /*caller*/, wire::HostAttributesResponse& response) {
+  const std::set<std::string> wanted(request.hosts().begin(), request.hosts().end());
+  for (const auto& [host, rules] : manager.node_admin().rulebook().rules) {
+    if (rules.attributes.empty() || !(wanted.empty() || wanted.contains(host))) continue;
+    wire::HostAttributes& entry = *response.add_hosts();
+    entry.set_host(host);
+    WriteAttributes(rules.attributes, entry.mutable_attributes());
+  }
+  return {};
+}
+
+Result<> ListQueues(Manager& manager, const wire::Empty& /*request*/, const rpc::Caller& /*caller*/,
+                    wire::QueueList& response) {
+  WriteQueueRows(DescribeQueues(manager.scheduler()), manager.settings().types(), &response);
+  return {};
 }
 
 Result<const ResourceSettings*> WithProfiles(const Manager& manager) {
@@ -127,9 +188,15 @@ void ServeListings(Host& host, rpc::Server& server) {
   host.Answer(server, wire::kGetQueue, &GetQueue);
   host.Answer(server, wire::kGetProfiles, &GetProfiles);
   host.Answer(server, wire::kGetProfile, &GetProfile);
+  host.Answer(server, wire::kGetLabels, &GetLabels);
+  host.Answer(server, wire::kGetNodeLabels, &GetNodeLabels);
+  host.Answer(server, wire::kGetAttributes, &GetAttributes);
+  host.Answer(server, wire::kGetHostAttributes, &GetHostAttributes);
+  host.Answer(server, wire::kListQueues, &ListQueues);
   host.Answer(server, wire::kGetQueueRights,
-              [](Manager& manager, const auto&, const auto&, auto& response) -> Result<> {
-                WriteRights(manager.scheduler().queues().root(), response);
+              [&host](Manager& manager, const auto&, const rpc::Caller& caller,
+                      auto& response) -> Result<> {
+                WriteRights(manager, host.Identify(caller.user), response);
                 return {};
               });
   host.Answer(server, wire::kGetResourceTypes,

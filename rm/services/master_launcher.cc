@@ -12,12 +12,6 @@ namespace {
 // Long enough for a node manager to restart, and far shorter than the wait for a silent node.
 constexpr Duration kLaunchPatience = 20s;
 
-void AddVariable(wire::LaunchContext& context, const std::string& name, const std::string& value) {
-  wire::TextPair& pair = *context.add_environment();
-  pair.set_key(name);
-  pair.set_value(value);
-}
-
 }  // namespace
 
 void MasterLauncher::Launch(const ApplicationRecord& application, const Grant& grant,
@@ -39,8 +33,9 @@ void MasterLauncher::Launch(const ApplicationRecord& application, const Grant& g
                 [](const auto& entry) { return entry.second.kind == kMasterTokenKind; });
   credentials.tokens[token.service()] = FromWire(token);
   context.set_credentials(SerializeCredentials(credentials));
-  AddVariable(context, "APPLICATION_WEB_PROXY_BASE", fmt::format("/proxy/{}", application.id()));
-  AddVariable(context, "APP_SUBMIT_TIME_ENV", std::to_string(Millis(application.submitted)));
+  ToWire({{"APPLICATION_WEB_PROXY_BASE", fmt::format("/proxy/{}", application.id())},
+          {"APP_SUBMIT_TIME_ENV", std::to_string(Millis(application.submitted))}},
+         context.mutable_environment());
 
   mint_.NodeToken(application, *grant.node, &token);
   rpc::ChannelOptions options{.addresses = {grant.node->id},

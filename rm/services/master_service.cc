@@ -1,6 +1,7 @@
 #include "common/rpc/codec.h"
 #include "common/rpc/protocols.h"
 #include "proto/wire/master.pb.h"
+#include "rm/services/constraints.h"
 #include "rm/services/reports.h"
 #include "rm/services/requests.h"
 #include "rm/services/services.h"
@@ -25,12 +26,14 @@ void WriteGrants(TokenMint& mint, const ApplicationRecord& application,
 Result<> RegisterMaster(Manager& manager, TokenMint& mint, const AttemptId& id,
                         const wire::RegisterMasterRequest& request,
                         wire::RegisterMasterResponse& response) {
-  HEDDLE_ASSIGN(
-      const std::vector<Grant> inherited,
-      manager.masters().Register(id, {request.host(), request.port(), request.tracking_url()}));
+  HEDDLE_ASSIGN(StandingConstraints constraints, ReadStandingConstraints(request));
+  HEDDLE_ASSIGN(const std::vector<Grant> inherited,
+                manager.masters().Register(id, {request.host(), request.port(),
+                                                request.tracking_url(), std::move(constraints)}));
   const Application& application = *manager.applications().FindLive(id);
   const ResourceSettings& resources = manager.settings().scheduler.resources;
-  ToWire(manager.scheduler().Largest(), resources.types, response.mutable_maximum());
+  ToWire(manager.scheduler().Largest(application.live->tenant.queue), resources.types,
+         response.mutable_maximum());
   response.set_queue(application.submission.queue);
   WriteGrants(mint, application, inherited, response.mutable_inherited(),
               response.mutable_node_tokens());
@@ -72,17 +75,24 @@ class AllocateHandler {
   }
 
   Result<> Read(const wire::AllocateRequest& request) {
-    if (!request.resizes().empty() || !request.scheduling_requests().empty()) {
-      return Fail(Code::kInvalidResourceRequest,
-                  "Heddle supports neither container updates nor scheduling requests");
-    }
-    HEDDLE_TRY(CheckLengths({request.asks_size(), request.release_size(),
+    HEDDLE_TRY(CheckLengths({request.asks_size(), request.scheduling_requests_size(),
+                             request.resizes_size(), request.release_size(),
                              request.blacklist().add_size(), request.blacklist().remove_size()}));
     call_.response_id = request.response_id();
     call_.asks.clear();
     for (const wire::Ask& ask : request.asks()) {
       HEDDLE_ASSIGN(AskRow row, ReadAsk(ask, host_.types()));
       call_.asks.push_back(std::move(row));
+    }
+    for (const wire::SchedulingRequest& ask : request.scheduling_requests()) {
+      HEDDLE_ASSIGN(AskRow row, ReadSchedulingRequest(ask, host_.types()));
+      call_.asks.push_back(std::move(row));
+    }
+    call_.resizes.clear();
+    for (const wire::ResizeRequest& resize : request.resizes()) {
+      HEDDLE_ASSIGN(const ResourceSpec size, FromWire(resize.resource(), host_.types()));
+      call_.resizes.push_back({FromWire(resize.container()), resize.version(),
+                               static_cast<Resize::Kind>(resize.kind()), size.amounts});
     }
     call_.release.clear();
     for (const wire::ContainerId& id : request.release()) call_.release.push_back(FromWire(id));
@@ -108,12 +118,46 @@ class AllocateHandler {
       WriteNode(*tracked, host_.types(), &report);
       report.set_update(tracked->node.usable ? wire::NodeReport::USABLE
                                              : wire::NodeReport::UNUSABLE);
+      if (report.state() == wire::NODE_DECOMMISSIONING)
+        report.set_update(wire::NodeReport::DRAINING);
     }
-    ToWire(manager.scheduler().Headroom(), host_.types(), response_.mutable_headroom());
-    response_.set_node_count(static_cast<int32_t>(manager.scheduler().pool().size()));
+    WriteResizes(application, reply);
+    // The capacity scheduler's masters read the one list, and the fair scheduler's the other.
+    for (const ContainerId& id : reply.doomed) {
+      ToWire(id, response_.mutable_preemption()->mutable_strict()->add_containers()->mutable_id());
+      ToWire(id,
+             response_.mutable_preemption()->mutable_negotiable()->add_containers()->mutable_id());
+    }
+    ToWire(manager.scheduler().Headroom(application.live->tenant), host_.types(),
+           response_.mutable_headroom());
+    response_.set_node_count(static_cast<int32_t>(manager.scheduler().UsableNodes()));
     response_.mutable_application_priority()->set_value(application.submission.priority);
     if (reply.with_master_token)
       host_.mint().MasterToken(application.attempt_id(), response_.mutable_master_token());
+  }
+
+  void WriteResizes(const Application& application, const AllocateReply& reply) {
+    for (const auto& [grants, kind] : {std::pair{&reply.grown, wire::ResizeRequest::INCREASE},
+                                       {&reply.shrunk, wire::ResizeRequest::DECREASE}}) {
+      for (const Grant& grant : *grants) {
+        wire::AllocateResponse::Resized& resized = *response_.add_resized();
+        resized.set_kind(kind);
+        host_.mint().Describe(application, grant, resized.mutable_container());
+        if (!grant.with_node_token) continue;
+        wire::NodeToken& token = *response_.add_node_tokens();
+        ToWire(grant.node->id, token.mutable_node());
+        host_.mint().NodeToken(application, *grant.node, token.mutable_token());
+      }
+    }
+    for (const auto& [request, reason, version] : reply.resize_errors) {
+      wire::AllocateResponse::ResizeError& error = *response_.add_resize_errors();
+      error.mutable_reason()->assign(reason);
+      error.set_version(version);
+      error.mutable_request()->set_version(request.version);
+      error.mutable_request()->set_kind(static_cast<wire::ResizeRequest::Kind>(request.kind));
+      ToWire(request.id, error.mutable_request()->mutable_container());
+      ToWire(request.size, host_.types(), error.mutable_request()->mutable_resource());
+    }
   }
 
   Host& host_;

@@ -5,6 +5,8 @@
 #include "common/text.h"
 #include "common/version.h"
 #include "proto/wire/tracker.pb.h"
+#include "rm/services/constraints.h"
+#include "rm/services/rack_script.h"
 #include "rm/services/requests.h"
 #include "rm/services/services.h"
 
@@ -22,7 +24,8 @@ void ReadHealth(const wire::NodeStatus& status, NodeHealth& health) {
   health.time_ms = status.health().time_ms();
 }
 
-Result<> RegisterNode(Manager& manager, const wire::RegisterNodeRequest& request) {
+Result<> RegisterNode(Manager& manager, const wire::RegisterNodeRequest& request,
+                      std::string rack) {
   const ResourceTypes& types = manager.settings().types();
   HEDDLE_TRY(CheckLengths({request.containers_size(), request.applications_size()}));
   std::string undeclared;
@@ -33,12 +36,15 @@ Result<> RegisterNode(Manager& manager, const wire::RegisterNodeRequest& request
         fmt::format("Got unknown resource type '{}' from node {}; it is not used", undeclared,
                     registration.id));
   }
+  registration.rack = std::move(rack);
   ReadHealth(request.status(), registration.health);
   for (const wire::HeldContainer& container : request.containers()) {
     HEDDLE_ASSIGN(ResourceSpec size, FromWire(container.resource(), types));
     HeldContainer& held = registration.containers.emplace_back(
         HeldContainer{FromWire(container.id()), std::move(size), container.priority().value(),
                       container.request_id(), FromMillis(container.created_ms())});
+    held.version = container.version();
+    HEDDLE_ASSIGN(held.tags, ReadTags(container.tags()));
     if (container.state() == wire::CONTAINER_COMPLETE) {
       held.exit = {held.id, container.exit_status(), container.diagnostics()};
     }
@@ -46,6 +52,24 @@ Result<> RegisterNode(Manager& manager, const wire::RegisterNodeRequest& request
   for (const wire::ApplicationId& id : request.applications())
     registration.applications.push_back(FromWire(id));
   return manager.tracker().Register(registration);
+}
+
+void AnswerRegistration(Host& host, const wire::RegisterNodeRequest& request, std::string rack,
+                        const rpc::Responder& responder) {
+  const auto manager = host.Enter();
+  wire::RegisterNodeResponse response;
+  if (const Result<> registered = RegisterNode(*manager, request, std::move(rack))) {
+    response.set_action(wire::CONTINUE);
+    WriteKey(manager->keys().container.signing(), response.mutable_container_key());
+    WriteKey(manager->keys().node.signing(), response.mutable_node_key());
+    response.set_manager_id(manager->incarnation().cluster_timestamp);
+    response.mutable_version()->assign(kWireVersion);
+  } else {
+    response.set_action(wire::SHUT_DOWN);
+    response.set_diagnostics("the resource manager refuses this node: " +
+                             registered.error().message);
+  }
+  host.ReplyWhenSynced(responder, response);
 }
 
 // Keeps its messages from one heartbeat to the next, which spares their allocation.
@@ -105,6 +129,14 @@ class HeartbeatHandler {
     for (const ApplicationId& id : orders.finished_applications)
       ToWire(id, response_.add_finished_applications());
     for (const ContainerId& id : orders.forget) ToWire(id, response_.add_forget());
+    for (const ContainerId& id : orders.resize) {
+      const Container* container = host_.manager().scheduler().Find(id);
+      const Application* application = host_.manager().applications().FindLive(id.application());
+      if (container != nullptr && application != nullptr)
+        host_.mint().Describe(*application, GrantOf(*container), response_.add_resize());
+    }
+    if (tracked.node.capacity != tracked.own_capacity)
+      ToWire(tracked.node.capacity, host_.types(), response_.mutable_capacity());
   }
 
   Host& host_;
@@ -114,23 +146,22 @@ class HeartbeatHandler {
 
 }  // namespace
 
-void ServeNodes(Host& host, rpc::Server& server) {
-  host.Answer(server, wire::kRegisterNode,
-              [](Manager& manager, const auto& request, const auto&,
-                 wire::RegisterNodeResponse& response) -> Result<> {
-                if (const Result<> registered = RegisterNode(manager, request); !registered) {
-                  response.set_action(wire::SHUT_DOWN);
-                  response.set_diagnostics("the resource manager refuses this node: " +
-                                           registered.error().message);
-                  return {};
-                }
-                response.set_action(wire::CONTINUE);
-                WriteKey(manager.keys().container.signing(), response.mutable_container_key());
-                WriteKey(manager.keys().node.signing(), response.mutable_node_key());
-                response.set_manager_id(manager.incarnation().cluster_timestamp);
-                response.mutable_version()->assign(kWireVersion);
-                return {};
-              });
+void ServeNodes(Host& host, rpc::Server& server, WorkerPool& workers,
+                const std::filesystem::path& rack_script) {
+  server.On(wire::kRegisterNode, [&host, &workers, rack_script](
+                                     const wire::RegisterNodeRequest& request,
+                                     const rpc::Responder& responder) {
+    if (rack_script.empty()) {
+      AnswerRegistration(host, request, std::string(kDefaultRack), responder);
+      return;
+    }
+    workers.Run(
+        [rack_script, name = request.node().host()] { return RunRackScript(rack_script, name); },
+        [&host, request, responder](const Result<std::string>& rack) {
+          if (!rack) LOG(WARNING) << "using the default rack: " << Printable(rack.error().message);
+          AnswerRegistration(host, request, rack.value_or(std::string(kDefaultRack)), responder);
+        });
+  });
   server.On(wire::kHeartbeat, HeartbeatHandler(host));
   host.Answer(server, wire::kUnregisterNode,
               [](Manager& manager, const wire::UnregisterNodeRequest& request, const auto&,

@@ -13,7 +13,11 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 constexpr std::string_view kEpochRecord = "epoch";
+constexpr std::string_view kKeysRecord = "keys";
+constexpr std::string_view kLabelsRecord = "labels";
 constexpr std::string_view kApplicationPrefix = "app/";
+constexpr std::string_view kNodePrefix = "node/";
+constexpr std::string_view kQueuePrefix = "queue/";
 
 Result<> Open(std::string_view record, rpc::Message& into) {
   HEDDLE_ASSIGN(const std::string_view bytes, state::Unseal(record));
@@ -71,6 +75,7 @@ Result<ApplicationRecord> DecodeApplication(std::string_view bytes, const Resour
   record.exit_code = message.exit_code();
   record.diagnostics = message.diagnostics();
   record.submitted = FromMillis(message.submit_ms());
+  if (message.has_deadline_ms()) record.deadline = FromMillis(message.deadline_ms());
   record.launched = FromMillis(message.launch_ms());
   record.finished = FromMillis(message.finish_ms());
   for (const stored::Attempt& attempt : message.attempts())
@@ -103,15 +108,57 @@ KeyRing DecodeRing(const stored::KeyRing& message) {
   return ring;
 }
 
+// Calls `take` with the rest of each key that starts with `prefix`, and its message.
+template <typename Message, typename Take>
+Result<> ReadEach(state::Store& store, std::string_view prefix, const Take& take) {
+  HEDDLE_ASSIGN(const state::Records records, store.Read(prefix));
+  for (const auto& [key, bytes] : records) {
+    Message message;
+    HEDDLE_TRY(Open(bytes, message).In(fmt::format("the stored record '{}' is damaged", key)));
+    take(key.substr(prefix.size()), message);
+  }
+  return {};
+}
+
+Result<> ReadOperatorsChanges(state::Store& store, const Settings& settings, Recovered& into) {
+  stored::Labels labels;
+  HEDDLE_TRY(ReadOne(store, kLabelsRecord, labels));
+  for (const wire::Label& label : labels.labels())
+    into.rulebook.labels[label.name()] = label.exclusive();
+  HEDDLE_TRY(ReadEach<stored::NodeRules>(
+      store, kNodePrefix, [&](const std::string& node, const stored::NodeRules& message) {
+        NodeRules& rules = into.rulebook.rules[node];
+        if (message.has_label()) rules.label = message.label();
+        rules.attributes = FromWire(message.attributes());
+        if (const auto size = FromWire(message.capacity(), settings.types());
+            size && message.has_capacity())
+          rules.capacity = size->amounts;
+        rules.leaving = message.leaving() && !settings.hosts.Admits(node);
+        rules.draining = message.draining() && rules.leaving == message.leaving();
+        if (message.has_drain_deadline_ms())
+          rules.drain_deadline = FromMillis(message.drain_deadline_ms());
+      }));
+  HEDDLE_TRY(ReadEach<stored::QueueEdit>(
+      store, kQueuePrefix, [&](const std::string& queue, const stored::QueueEdit& message) {
+        into.queue_edits[queue] = {message.created(), message.deleted(),
+                                   FromWire(message.settings())};
+      }));
+  HEDDLE_ASSIGN(into.plan, ApplyEdits(settings.queues, into.queue_edits, settings.types())
+                               .In("the queue file clashes with what `heddle queue` has set; "
+                                   "restore the file, and undo that first"));
+  return {};
+}
+
 }  // namespace
 
 std::string RecordKey(const ApplicationId& id) {
   return fmt::format("{}{}", kApplicationPrefix, id);
 }
 
-std::string Encode(const ApplicationRecord& record, const ResourceTypes& types) {
+void RecordWriter::Store(const ApplicationRecord& record) {
   stored::Application message;
-  WriteSubmission(record.submission, types, *message.mutable_submission());
+  if (record.deadline) message.set_deadline_ms(Millis(*record.deadline));
+  WriteSubmission(record.submission, types(), *message.mutable_submission());
   message.set_master_context(record.submission.master_context);
   message.set_user(record.submission.user);
   message.set_state(static_cast<wire::ApplicationState>(record.state));
@@ -123,22 +170,59 @@ std::string Encode(const ApplicationRecord& record, const ResourceTypes& types) 
   message.set_finish_ms(Millis(record.finished));
   for (const Attempt& attempt : record.attempts) EncodeAttempt(attempt, *message.add_attempts());
   for (const Time failure : record.failures) message.add_failures_ms(Millis(failure));
-  ToWire(record.resource_seconds, types, message.mutable_resource_seconds());
+  ToWire(record.resource_seconds, types(), message.mutable_resource_seconds());
   message.set_vcore_seconds(record.resource_seconds.vcores());
   for (const std::string& server : record.log_servers) message.add_log_servers(server);
   message.set_logs_anywhere(record.logs_anywhere);
-  return state::Seal(message.SerializeAsString());
+  Write(RecordKey(record.id()), state::Seal(message.SerializeAsString()));
 }
 
-std::string Encode(const Keys& keys) {
+void RecordWriter::Store(const Labels& labels) {
+  stored::Labels message;
+  for (const auto& [name, exclusive] : labels) {
+    wire::Label& label = *message.add_labels();
+    label.set_name(name);
+    label.set_exclusive(exclusive);
+  }
+  Write(std::string(kLabelsRecord), state::Seal(message.SerializeAsString()));
+}
+
+void RecordWriter::Store(const std::string& node, const NodeRules* rules) {
+  std::optional<std::string> value;
+  if (rules != nullptr) {
+    stored::NodeRules message;
+    if (rules->label) message.set_label(*rules->label);
+    ToWire(rules->attributes, message.mutable_attributes());
+    if (rules->capacity) ToWire(*rules->capacity, types(), message.mutable_capacity());
+    message.set_draining(rules->draining);
+    if (rules->drain_deadline) message.set_drain_deadline_ms(Millis(*rules->drain_deadline));
+    message.set_leaving(rules->leaving);
+    value = state::Seal(message.SerializeAsString());
+  }
+  Write(fmt::format("{}{}", kNodePrefix, node), std::move(value));
+}
+
+void RecordWriter::Store(const std::string& queue, const QueueEdit* edit) {
+  std::optional<std::string> value;
+  if (edit != nullptr) {
+    stored::QueueEdit message;
+    message.set_created(edit->created);
+    message.set_deleted(edit->deleted);
+    ToWire(edit->settings, message.mutable_settings());
+    value = state::Seal(message.SerializeAsString());
+  }
+  Write(fmt::format("{}{}", kQueuePrefix, queue), std::move(value));
+}
+
+void RecordWriter::Store(const Keys& keys) {
   stored::Keys message;
   EncodeRing(keys.master, *message.mutable_master());
   EncodeRing(keys.node, *message.mutable_node());
   EncodeRing(keys.container, *message.mutable_container());
-  return state::Seal(message.SerializeAsString());
+  Write(std::string(kKeysRecord), state::Seal(message.SerializeAsString()));
 }
 
-Result<Recovery> Recover(state::Store& store, const ResourceTypes& types, Time now,
+Result<Recovery> Recover(state::Store& store, const Settings& settings, Time now,
                          bool skip_damaged) {
   HEDDLE_TRY(state::CheckFormat(store, "heddle-rm", kFormatVersion).In("cannot use the store"));
   Recovery recovery;
@@ -149,7 +233,7 @@ Result<Recovery> Recover(state::Store& store, const ResourceTypes& types, Time n
 
   HEDDLE_ASSIGN(const state::Records applications, store.Read(kApplicationPrefix));
   for (const auto& [key, bytes] : applications) {
-    if (Result<ApplicationRecord> record = DecodeApplication(bytes, types)) {
+    if (Result<ApplicationRecord> record = DecodeApplication(bytes, settings.types())) {
       recovery.state.applications.push_back(std::move(*record));
     } else {
       recovery.damaged.push_back(
@@ -160,6 +244,8 @@ Result<Recovery> Recover(state::Store& store, const ResourceTypes& types, Time n
     return Invalid("{}\nTo start without such applications, set {}=true",
                    fmt::join(recovery.damaged, "\n"), keys::kSkipDamaged.name);
   }
+
+  HEDDLE_TRY(ReadOperatorsChanges(store, settings, recovery.state));
 
   stored::Epoch epoch;
   HEDDLE_TRY(ReadOne(store, kEpochRecord, epoch));

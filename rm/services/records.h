@@ -11,11 +11,23 @@
 
 namespace heddle::rm {
 
-inline constexpr std::string_view kKeysRecord = "keys";
-
 std::string RecordKey(const ApplicationId& id);
-std::string Encode(const ApplicationRecord& record, const ResourceTypes& types);
-std::string Encode(const Keys& keys);
+
+// Turns the core's effects on the store into writes. No value erases a record.
+class RecordWriter : public Effects {
+ public:
+  void Store(const ApplicationRecord& record) final;
+  void Erase(const ApplicationId& id) final { Write(RecordKey(id), std::nullopt); }
+  void Store(const Keys& keys) final;
+  void Store(const Labels& labels) final;
+  void Store(const std::string& node, const NodeRules* rules) final;
+  void Store(const std::string& queue, const QueueEdit* edit) final;
+
+  virtual const ResourceTypes& types() const = 0;
+
+ private:
+  virtual void Write(std::string key, std::optional<std::string> value) = 0;
+};
 
 struct Recovery {
   Recovered state;
@@ -24,7 +36,7 @@ struct Recovery {
 
 // Reads all that the store holds, and durably begins a new epoch. A damaged application is an
 // error unless `skip_damaged` is set; either way its record stays in the store.
-Result<Recovery> Recover(state::Store& store, const ResourceTypes& types, Time now,
+Result<Recovery> Recover(state::Store& store, const Settings& settings, Time now,
                          bool skip_damaged);
 
 }  // namespace heddle::rm

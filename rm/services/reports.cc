@@ -1,7 +1,9 @@
 #include "rm/services/reports.h"
 
 #include "common/http/escape.h"
+#include "common/iso_time.h"
 #include "common/rpc/codec.h"
+#include "rm/scheduler/shares.h"
 
 namespace heddle::rm {
 namespace {
@@ -23,17 +25,26 @@ void WriteUsage(const Manager& manager, const Application& application,
   Resource used;
   Resource seconds = application.resource_seconds;
   int64_t containers = 0;
+  Resource reserved;
+  size_t reservations = 0;
+  double queue_part = 0;
   if (!application.ended()) {
     const Tenant& tenant = application.live->tenant;
-    used = tenant.account.used;
-    containers = tenant.account.containers;
+    used = tenant.used;
+    containers = tenant.container_count;
+    for (const auto& [key, ask] : tenant.asks) {
+      reservations += ask.reserved_on.size();
+      if (ask.waits())
+        reserved.AddSaturating(ask.need(), static_cast<int64_t>(ask.reserved_on.size()));
+    }
+    queue_part = DominantShare(used, ToResource(tenant.queue->shares.front()->guarantee));
     seconds = tenant.meter.Read(used, manager.timeline().now());
   }
   out->set_containers(static_cast<int32_t>(containers));
-  out->set_reserved_containers(0);
+  out->set_reserved_containers(static_cast<int32_t>(reservations));
   ToWire(used, types, out->mutable_used());
-  ToWire(Resource(), types, out->mutable_reserved());
-  ToWire(used, types, out->mutable_needed());
+  ToWire(reserved, types, out->mutable_reserved());
+  ToWire(used + reserved, types, out->mutable_needed());
   out->set_memory_seconds(seconds.memory());
   out->set_vcore_seconds(seconds.vcores());
   for (size_t type = 0; type < types.size(); ++type) {
@@ -41,15 +52,32 @@ void WriteUsage(const Manager& manager, const Application& application,
     entry.set_name(types[type].name);
     entry.set_value(seconds[type]);
   }
-  const auto percent =
-      static_cast<float>(100 * DominantShare(used, manager.scheduler().pool().total()));
-  out->set_queue_percent(percent);
-  out->set_cluster_percent(percent);
+  out->set_queue_percent(static_cast<float>(100 * queue_part));
+  out->set_cluster_percent(static_cast<float>(
+      100 * DominantShare(used, manager.scheduler().books().partitions().front().total)));
+}
+
+std::string DiagnosticsOf(const Manager& manager, const Application& application, Depth depth) {
+  if (application.ended()) return application.diagnostics;
+  const std::string why = Explain(manager.scheduler(), application.live->tenant, depth).summary;
+  return why + (why.empty() || application.diagnostics.empty() ? "" : "\n") +
+         application.diagnostics;
+}
+
+void WriteTimeLeft(const Application& application, Time now,
+                   wire::ApplicationReport::TimeLeft* out) {
+  out->set_kind(wire::LIFETIME);
+  out->mutable_value()->set_kind(wire::LIFETIME);
+  out->mutable_value()->set_deadline(application.deadline ? FormatIsoTime(*application.deadline)
+                                                          : "UNLIMITED");
+  out->mutable_value()->set_seconds(!application.deadline ? -1
+                                    : application.ended() ? 0
+                                                          : (*application.deadline - now) / 1s);
 }
 
 }  // namespace
 
-void WriteApplication(const Manager& manager, const Application& application,
+void WriteApplication(const Manager& manager, const Application& application, Depth depth,
                       wire::ApplicationReport* out) {
   const Submission& submission = application.submission;
   const Attempt& attempt = application.attempt();
@@ -65,7 +93,10 @@ void WriteApplication(const Manager& manager, const Application& application,
   out->set_state(static_cast<wire::ApplicationState>(application.state));
   out->set_final_status(static_cast<wire::FinalStatus>(application.final_status));
   if (application.ended()) out->set_exit_code(application.exit_code);
-  out->set_diagnostics(application.diagnostics);
+  out->set_diagnostics(DiagnosticsOf(manager, application, depth));
+  WriteTimeLeft(application, manager.timeline().now(), out->add_time_left());
+  out->set_label(submission.label.value_or("<Not set>"));
+  out->set_master_label(submission.label.value_or("<DEFAULT_PARTITION>"));
   out->set_submit_ms(Millis(application.submitted));
   out->set_start_ms(Millis(application.submitted));
   out->set_launch_ms(Millis(application.launched));
@@ -131,23 +162,47 @@ void WriteNode(const TrackedNode& tracked, const ResourceTypes& types, wire::Nod
   ToWire(node.used, types, out->mutable_used());
   ToWire(node.capacity, types, out->mutable_capacity());
   out->set_containers(node.container_count);
-  out->set_state(static_cast<wire::NodeState>(tracked.state));
+  out->set_state(static_cast<wire::NodeState>(tracked.reported_state()));
+  if (!node.partition->label.empty()) out->add_labels(node.partition->label);
+  WriteAttributes(node.attributes, out->mutable_attributes());
   out->set_health_report(tracked.health_report);
   out->set_health_time(tracked.health_time_ms);
 }
 
 void WriteQueue(const Manager& manager, const Queue& queue, const wire::QueueRequest& request,
                 wire::QueueReport* out) {
-  out->set_name(queue.name);
-  out->set_path(queue.path);
-  out->set_capacity(1);
-  out->set_maximum_capacity(1);
-  out->set_current_capacity(
-      static_cast<float>(DominantShare(queue.account.used, manager.scheduler().pool().total())));
-  out->set_state(wire::QueueReport::RUNNING);
+  const QueueShare& share = *queue.shares.front();
+  const QueueShare& above = queue.parent != nullptr ? *queue.parent->shares.front() : share;
+  const auto part = [](double amount, double whole) {
+    return static_cast<float>(whole > 0 ? amount / whole : 0);
+  };
+  const QueueSpec& spec = queue.spec;
+  out->mutable_name()->assign(LastName(spec.path));
+  out->set_path(spec.path);
+  out->set_capacity(part(share.guarantee[kMemory], above.guarantee[kMemory]));
+  out->set_maximum_capacity(share.capped ? part(static_cast<double>(share.ceiling.memory()),
+                                                static_cast<double>(above.ceiling.memory()))
+                                         : 1);
+  out->set_current_capacity(share.guarantee[kMemory] > 0
+                                ? static_cast<float>(UsageOf(share.account.used, share.guarantee))
+                                : 0);
+  out->set_weight(share.quota.guarantee ? -1 : static_cast<float>(share.quota.weight));
+  out->set_max_running(Saturate32(spec.max_running));
+  out->set_state(!queue.closed()          ? wire::QueueReport::RUNNING
+                 : queue.applications > 0 ? wire::QueueReport::DRAINING
+                                          : wire::QueueReport::STOPPED);
+  for (const std::string& label : spec.labels.value_or(std::set<std::string>{"*"}))
+    out->add_labels(label);
+  if (!spec.default_label.empty()) out->set_default_label(spec.default_label);
+  const PreemptionSettings& preemption = manager.scheduler().queues().plan().preemption;
+  out->set_preemption_disabled(!preemption.enabled || !spec.preemptible);
+  out->set_preemption_within_disabled(out->preemption_disabled() || !preemption.within_queues ||
+                                      !spec.preempts_within);
   if (request.with_applications()) {
     for (const auto& [id, application] : manager.applications().all()) {
-      if (!application.ended()) WriteApplication(manager, application, out->add_applications());
+      const bool within = (application.submission.queue + ".").starts_with(spec.path + ".");
+      if (within && !application.ended())
+        WriteApplication(manager, application, Depth::kLimits, out->add_applications());
     }
   }
   if (!request.with_children()) return;
@@ -155,6 +210,38 @@ void WriteQueue(const Manager& manager, const Queue& queue, const wire::QueueReq
   below.set_with_children(request.recursive());
   below.set_recursive(request.recursive());
   for (const Queue* child : queue.children) WriteQueue(manager, *child, below, out->add_children());
+}
+
+void WriteQueueRows(const std::vector<QueueRow>& rows, const ResourceTypes& types,
+                    wire::QueueList* out) {
+  for (const QueueRow& row : rows) {
+    wire::QueueList::Row& entry = *out->add_rows();
+    entry.set_path(row.path);
+    entry.set_label(row.label);
+    entry.set_state(row.state);
+    entry.set_order(row.order);
+    entry.set_share(row.share);
+    entry.set_applications(Saturate32(row.applications));
+    ToWire(row.guarantee, types, entry.mutable_guarantee());
+    ToWire(row.cap, types, entry.mutable_cap());
+    ToWire(row.used, types, entry.mutable_used());
+  }
+}
+
+void WriteAttributeKey(const std::string& name, wire::AttributeKey* out) {
+  const size_t slash = name.find('/');
+  out->set_prefix(name.substr(0, slash));
+  out->set_name(name.substr(slash + 1));
+}
+
+void WriteAttributes(const Attributes& attributes,
+                     google::protobuf::RepeatedPtrField<wire::Attribute>* out) {
+  for (const auto& [name, value] : attributes) {
+    wire::Attribute& attribute = *out->Add();
+    WriteAttributeKey(name, attribute.mutable_key());
+    attribute.set_type(wire::TEXT);
+    attribute.set_value(value);
+  }
 }
 
 void WriteProfiles(const ResourceSettings& resources, wire::ResourceProfiles* out) {

@@ -2,12 +2,15 @@
 
 // Describes the core's state in the messages of the client protocol.
 
+#include "proto/heddle/control.pb.h"
 #include "proto/wire/client.pb.h"
 #include "rm/manager.h"
+#include "rm/scheduler/explain.h"
 
 namespace heddle::rm {
 
-void WriteApplication(const Manager& manager, const Application& application,
+// Its diagnostics start with why it waits, looked into to `depth`.
+void WriteApplication(const Manager& manager, const Application& application, Depth depth,
                       wire::ApplicationReport* out);
 
 // Adds where its logs are, which is too much for a listing.
@@ -20,6 +23,11 @@ void WriteContainer(const Container& container, const ResourceTypes& types,
 void WriteNode(const TrackedNode& tracked, const ResourceTypes& types, wire::NodeReport* out);
 void WriteQueue(const Manager& manager, const Queue& queue, const wire::QueueRequest& request,
                 wire::QueueReport* out);
+void WriteQueueRows(const std::vector<QueueRow>& rows, const ResourceTypes& types,
+                    wire::QueueList* out);
+void WriteAttributeKey(const std::string& name, wire::AttributeKey* out);
+void WriteAttributes(const Attributes& attributes,
+                     google::protobuf::RepeatedPtrField<wire::Attribute>* out);
 void WriteProfiles(const ResourceSettings& resources, wire::ResourceProfiles* out);
 
 }  // namespace heddle::rm

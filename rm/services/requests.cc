@@ -18,11 +18,6 @@ Result<ResourceSpec> ReadAskedSize(const wire::Resource& resource, const Resourc
   return size;
 }
 
-Result<> CheckNoLabel(std::string_view label) {
-  if (Trim(label).empty()) return {};
-  return Fail(Code::kInvalidResourceRequest, "the cluster has no node label '{}'", label);
-}
-
 }  // namespace
 
 Result<> CheckLengths(std::initializer_list<int> lengths) {
@@ -32,7 +27,6 @@ Result<> CheckLengths(std::initializer_list<int> lengths) {
 }
 
 Result<AskRow> ReadAsk(const wire::Ask& ask, const ResourceTypes& types, Undeclared undeclared) {
-  HEDDLE_TRY(CheckNoLabel(ask.label()));
   HEDDLE_ASSIGN(
       ResourceSpec size,
       ReadAskedSize(ask.resource(), types, ask.count() == 0 ? Undeclared::kDrop : undeclared));
@@ -43,13 +37,14 @@ Result<AskRow> ReadAsk(const wire::Ask& ask, const ResourceTypes& types, Undecla
   row.location = ask.location();
   row.count = ask.count();
   row.relax_locality = ask.relax_locality();
+  if (ask.has_label()) row.label = Trim(ask.label());
   return row;
 }
 
 Result<Submission> ReadSubmission(const wire::Submission& message, std::string user,
                                   const ResourceTypes& types, Undeclared undeclared) {
   HEDDLE_TRY(CheckLengths({message.master_asks_size(), message.tags_size()}));
-  HEDDLE_TRY(CheckNoLabel(message.label()));
+
   Submission submission{.id = FromWire(message.id()),
                         .user = std::move(user),
                         .name = message.name(),
@@ -57,10 +52,16 @@ Result<Submission> ReadSubmission(const wire::Submission& message, std::string u
                         .queue = std::string(Trim(message.queue())),
                         .tags = {message.tags().begin(), message.tags().end()},
                         .priority = message.priority().value(),
+                        .has_priority = message.has_priority(),
                         .unmanaged = message.unmanaged(),
                         .keep_containers = message.keep_containers(),
                         .max_attempts = message.max_attempts(),
                         .failure_window = Duration(message.failure_window_ms())};
+  if (message.has_label()) submission.label = Trim(message.label());
+  for (const wire::Submission::Timeout& timeout : message.timeouts()) {
+    if (timeout.seconds() > 0)
+      submission.lifetime = std::chrono::seconds(Saturate32(timeout.seconds()));
+  }
   if (submission.unmanaged) return submission;
   for (wire::Ask ask : message.master_asks()) {
     ask.set_count(1);
@@ -83,6 +84,7 @@ void WriteSubmission(const Submission& submission, const ResourceTypes& types,
   out.set_queue(submission.queue);
   for (const std::string& tag : submission.tags) out.add_tags(tag);
   out.mutable_priority()->set_value(submission.priority);
+  if (submission.label) out.set_label(*submission.label);
   out.set_unmanaged(submission.unmanaged);
   out.set_keep_containers(submission.keep_containers);
   out.set_max_attempts(submission.max_attempts);
@@ -90,6 +92,7 @@ void WriteSubmission(const Submission& submission, const ResourceTypes& types,
   for (const AskRow& row : submission.master_asks) {
     wire::Ask& ask = *out.add_master_asks();
     ask.set_location(row.location);
+    if (row.label) ask.set_label(*row.label);
     ask.set_relax_locality(row.relax_locality);
     ToWire(row.key.resource, types, ask.mutable_resource());
   }

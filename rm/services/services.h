@@ -8,7 +8,9 @@ namespace heddle::rm {
 // Each adds the calls of one port to its server.
 void ServeClients(Host& host, rpc::Server& server);
 void ServeMasters(Host& host, rpc::Server& server);
-void ServeNodes(Host& host, rpc::Server& server);
+void ServeNodes(Host& host, rpc::Server& server, WorkerPool& workers,
+                const std::filesystem::path& rack_script);
+void ServeAdmins(Host& host, rpc::Server& server, const Configuration& config);
 
 // A part of ServeClients.
 void ServeListings(Host& host, rpc::Server& server);

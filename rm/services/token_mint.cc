@@ -41,6 +41,8 @@ void TokenMint::Describe(const ApplicationRecord& application, const Grant& gran
   out->mutable_priority()->set_value(grant.priority);
   out->set_execution_type(wire::GUARANTEED);
   out->set_request_id(grant.request_id);
+  if (grant.version != 0) out->set_version(grant.version);
+  if (grant.tags != nullptr) out->mutable_tags()->Add(grant.tags->begin(), grant.tags->end());
 
   wire::ContainerTokenIdentifier& identifier = container_identifier_;
   ToWire(grant.id, identifier.mutable_container());
@@ -56,6 +58,8 @@ void TokenMint::Describe(const ApplicationRecord& application, const Grant& gran
                           : wire::ContainerTokenIdentifier::TASK);
   identifier.set_execution_type(wire::GUARANTEED);
   identifier.set_request_id(grant.request_id);
+  identifier.set_version(grant.version);
+  *identifier.mutable_tags() = out->tags();
   Issue(identifier, manager_.keys().container, container_signer_, kContainerTokenKind, node.address,
         out->mutable_token());
 }

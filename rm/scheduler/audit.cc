@@ -1,0 +1,117 @@
+#include "rm/scheduler/audit.h"
+
+#include "rm/scheduler/limits.h"
+#include "rm/scheduler/placement.h"
+
+namespace heddle::rm {
+namespace {
+
+struct Tally {
+  Resource used;
+  Resource used_by_masters;
+  Resource leaving;
+  Resource reserved;
+  int64_t containers = 0;
+
+  void Add(const Container& container) {
+    used += container.amounts();
+    if (container.is_master) used_by_masters += container.amounts();
+    if (container.doomed_since) leaving += container.amounts();
+    ++containers;
+  }
+};
+
+class Auditor {
+ public:
+  explicit Auditor(const Books& books) : books_(books) {}
+
+  std::vector<std::string> Run() && {
+    for (const auto& [path, queue] : books_.queues().all()) {
+      for (const std::unique_ptr<QueueShare>& share : queue.shares) {
+        tallies_[&share->account];
+        for (const auto& [name, user] : share->users) tallies_[&user];
+      }
+    }
+    for (const auto& [id, tenant] : books_.tenants()) CheckTenant(tenant);
+    std::vector<Resource> totals(books_.partitions().size());
+    size_t containers = 0;
+    for (const Node& node : books_.nodes()) {
+      CheckNode(node);
+      if (node.usable) totals[node.partition->number] += node.capacity;
+      containers += node.container_count;
+    }
+    Expect(containers == books_.container_count(), "the cluster", "a container is on no node");
+    for (const Partition& partition : books_.partitions()) {
+      Expect(totals[partition.number] == partition.pool.total(), partition.label,
+             "its total has drifted");
+    }
+    for (const auto& [account, tally] : tallies_) {
+      Expect(tally.used == account->used && tally.used_by_masters == account->used_by_masters &&
+                 tally.leaving == account->leaving && tally.reserved == account->reserved &&
+                 tally.containers == account->containers,
+             account->share->queue.path(), "an account's totals have drifted");
+    }
+    return std::move(faults_);
+  }
+
+ private:
+  void Expect(bool holds, std::string_view who, std::string_view what) {
+    if (!holds) faults_.push_back(fmt::format("{}: {}", who, what));
+  }
+
+  void CheckNode(const Node& node) {
+    Tally tally;
+    for (const Container& container : node.containers) {
+      tally.Add(container);
+      const QueueShare& share = *container.account->share;
+      Expect(&share.partition == node.partition && &share.queue == container.tenant->queue,
+             node.address, "a container is charged elsewhere");
+      for (const Account* account = container.account; account != nullptr;
+           account = account->parent)
+        tallies_[account].Add(container);
+    }
+    for (const Reservation& reservation : node.reservations) {
+      tally.reserved += reservation.need;
+      Expect(reservation.ask->waits(), node.address, "a reservation has outlived its ask");
+      for (const Account* account = reservation.account; account != nullptr;
+           account = account->parent) {
+        tallies_[account].reserved += reservation.need;
+      }
+    }
+    Expect(tally.used == node.used && tally.containers == node.container_count &&
+               tally.reserved == node.reserved && tally.leaving == node.leaving,
+           node.address, "its totals have drifted");
+    Expect(node.room.FitsIn(node.Vacant()), node.address, "it offers room that it lacks");
+  }
+
+  void CheckTenant(const Tenant& tenant) {
+    const std::string name = ToString(tenant.id);
+    Tally tally;
+    for (const Container& container : tenant.containers) tally.Add(container);
+    Expect(tally.used == tenant.used && tally.containers == tenant.container_count, name,
+           "its totals have drifted");
+    Expect(!tenant.retired || !tenant.containers.empty(), name, "it should be gone");
+    for (const auto& [key, ask] : tenant.asks) {
+      Expect((ask.count > 0 && tenant.runnable) == ask.waits(), name, "an ask is out of step");
+      Expect(std::cmp_less_equal(ask.reserved_on.size(), ask.count), name,
+             "it has reserved more than it wants");
+      if (!ask.waits() || ask.retry.pending()) continue;
+      const bool admitted = Blocker(ask) == nullptr;
+      for (const Node& node : books_.nodes()) {
+        const bool allowed = MayUse(ask, node) && (admitted || node.partition != ask.partition);
+        Expect(!allowed || !ask.need().FitsIn(node.Vacant()), name,
+               "it waits though a node that it may use has room");
+      }
+    }
+  }
+
+  const Books& books_;
+  std::map<const Account*, Tally> tallies_;
+  std::vector<std::string> faults_;
+};
+
+}  // namespace
+
+std::vector<std::string> Audit(const Books& books) { return Auditor(books).Run(); }
+
+}  // namespace heddle::rm

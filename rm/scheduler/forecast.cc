@@ -1,0 +1,102 @@
+#include "rm/scheduler/forecast.h"
+
+#include <algorithm>
+
+#include "rm/scheduler/shares.h"
+
+namespace heddle::rm {
+namespace {
+
+Result<> CopyAsks(const Tenant& from, Scheduler& copy, Tenant& to) {
+  to.blacklist = from.blacklist;
+  for (const auto& [key, ask] : from.asks) {
+    if (ask.count == 0 || ask.grows != nullptr) continue;
+    std::vector<AskRow> rows{{key, std::string(kAnywhere), ask.count, ask.relax_locality,
+                              ask.partition->label, ask.tags, ask.constraint}};
+    for (const Ask::Places* places : {&ask.hosts, &ask.racks}) {
+      for (const auto& [name, place] : *places)
+        rows.push_back({key, name, place.count, place.relax_locality});
+    }
+    HEDDLE_TRY(copy.SetAsks(to, rows));
+  }
+  return {};
+}
+
+Result<> CopyState(const Books& books, Scheduler& copy) {
+  for (const Partition& partition : books.partitions())
+    copy.SetLabel(partition.label, partition.declared, partition.exclusive);
+  std::vector<Node*> nodes;
+  for (const Node& node : books.nodes()) {
+    nodes.push_back(&copy.AddNode(node.id, node.rack));
+    copy.UpdateNode(*nodes.back(),
+                    {node.capacity, node.usable, node.partition->label, node.attributes});
+    copy.SetQuiet(*nodes.back(), node.quiet);
+  }
+  for (const auto& [id, tenant] : books.tenants()) {
+    HEDDLE_ASSIGN(Queue * queue, copy.queues().Obtain(tenant.queue->path()));
+    Tenant& twin = copy.AddTenant(id, tenant.user, *queue, tenant.priority, tenant.runnable);
+    twin.next_container = tenant.next_container;
+    for (const Container& container : tenant.containers) {
+      copy.Adopt({.id = container.id,
+                  .tenant = &twin,
+                  .node = nodes[container.node->number],
+                  .size = nullptr,
+                  .tags = container.tags,
+                  .is_master = container.is_master,
+                  .state = container.state,
+                  .created = container.created},
+                 *container.size);
+    }
+    // An ask that today's limits would refuse is left out, and can only mean fewer victims.
+    std::ignore = CopyAsks(tenant, copy, twin);
+  }
+  return {};
+}
+
+void DescribeBeneath(const Queue& queue, const Partition& partition, std::vector<QueueRow>& rows) {
+  if (!queue.spec.MayUse(partition.label)) return;
+  const QueueShare& share = *queue.shares[partition.number];
+  constexpr std::array kOrders{"fifo", "fair", "priority"};
+  const Resource& total = partition.pool.total();
+  const double part =
+      total.memory() == 0 ? 0 : share.guarantee[kMemory] / static_cast<double>(total.memory());
+  // A type that does not count has no guarantee of its own, so it shows memory's part.
+  const Resource uncounted = Scale(total - partition.total, part);
+  rows.push_back({queue.path(), partition.label,
+                  !queue.closed()          ? "Open"
+                  : queue.applications > 0 ? "Closing"
+                                           : "Closed",
+                  queue.spec.is_parent ? "" : kOrders.at(static_cast<size_t>(queue.spec.order)),
+                  ToResource(share.guarantee) + uncounted, share.ceiling, share.account.used, part,
+                  queue.applications});
+  std::vector<const Queue*> children(queue.children.begin(), queue.children.end());
+  std::ranges::sort(children, {}, &Queue::path);
+  for (const Queue* child : children) DescribeBeneath(*child, partition, rows);
+}
+
+}  // namespace
+
+std::vector<QueueRow> DescribeQueues(const Scheduler& scheduler) {
+  std::vector<QueueRow> rows;
+  for (const Partition& partition : scheduler.books().partitions()) {
+    if (partition.declared) DescribeBeneath(scheduler.queues().root(), partition, rows);
+  }
+  return rows;
+}
+
+Result<Forecast> ForecastPlan(const Scheduler& scheduler, QueuePlan plan) {
+  HEDDLE_TRY(scheduler.queues().CheckPlan(plan));
+  Timeline timeline(scheduler.books().now());
+  const auto ignore = [](Container&) {};
+  Scheduler copy(scheduler.settings(), std::move(plan), timeline, {ignore, ignore, ignore, ignore});
+  HEDDLE_TRY(CopyState(scheduler.books(), copy));
+  copy.queues().Refresh();
+  Forecast forecast{DescribeQueues(copy), {}};
+  copy.Run();
+  forecast.preempted = copy.PlanPreemption();
+  std::erase_if(forecast.preempted,
+                [&](const ContainerId& id) { return scheduler.Find(id) == nullptr; });
+  return forecast;
+}
+
+}  // namespace heddle::rm

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "rm/scheduler/reservations.h"
+#include "rm/scheduler/victims.h"
+
+namespace heddle::rm {
+
+// Takes back what queues have borrowed, and makes way for higher priorities within a queue. Each
+// victim belongs to a claim: a reservation, on its node, for the ask that then fits.
+class Preemptor {
+ public:
+  struct Outcome {
+    std::vector<ContainerId> warned;  // In this round.
+    std::vector<ContainerId> due;     // Their grace is over.
+    std::optional<Time> next_due;
+  };
+
+  Preemptor(Books& books, Reservations& reservations)
+      : books_(books), reservations_(reservations) {}
+
+  // Checks every claim anew, and makes more. If `impatient`, queues do not wait out their timeouts.
+  Outcome Round(bool impatient = false);
+
+ private:
+  void NoteStarvation(QueueShare& share) const;
+  bool IsEntitled(const Ask& ask) const;
+  std::optional<Claimant> ClaimantFor(const Ask& ask) const;
+  void Review(Node& node);
+  void ClaimFor(const QueueShare& share);
+  bool ClaimAnywhere(Ask& ask);
+  void Commit(Ask& ask, Node& node, const Victims& victims);
+
+  Books& books_;
+  Reservations& reservations_;
+  std::map<uint32_t, Node*> affected_;  // The nodes with claims or victims.
+  size_t cursor_ = 0;
+
+  // For one round.
+  bool impatient_ = false;
+  int64_t budget_ = 0;
+  Warned warned_;
+  std::map<const Queue*, int32_t> lowest_priority_;  // Of the applications that hold anything.
+};
+
+}  // namespace heddle::rm

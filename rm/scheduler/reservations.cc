@@ -1,0 +1,122 @@
+#include "rm/scheduler/reservations.h"
+
+#include <algorithm>
+
+#include "rm/scheduler/limits.h"
+#include "rm/scheduler/placement.h"
+
+namespace heddle::rm {
+namespace {
+
+constexpr Duration kReviewInterval = 1s;
+constexpr size_t kNodesPerReservation = 10;
+
+bool MayReserve(const Ask& ask, const Node& node) {
+  return node.usable && node.partition == ask.partition && ask.need().FitsIn(node.capacity) &&
+         MayUse(ask, node);
+}
+
+// Masters stay until their tasks have run, which the reservation itself may prevent; and an
+// application would wait in vain for its own containers.
+bool CanDrainFor(const Ask& ask, const Node& node) {
+  Resource room = node.capacity;
+  for (const Container& container : node.containers) {
+    if (container.is_master || container.tenant == &ask.tenant) room -= container.amounts();
+  }
+  return ask.need().FitsIn(room);
+}
+
+}  // namespace
+
+bool Reservations::TryReserve(Ask& ask, Node& node) {
+  const size_t allowed = std::max<size_t>(node.partition->pool.size() / kNodesPerReservation, 1);
+  if (!node.reservations.empty() || std::cmp_greater_equal(ask.reserved_on.size(), ask.count) ||
+      std::cmp_greater_equal(ask.demand.ask_class->reservations, allowed) ||
+      books_.now() < ask.no_reserving_until || !MayReserve(ask, node) || !CanDrainFor(ask, node) ||
+      Blocker(ask, View::kWithReservations) != nullptr) {
+    return false;
+  }
+  Add(ask, node, false);
+  return true;
+}
+
+void Reservations::Claim(Ask& ask, Node& node) {
+  if (!node.reservations.empty() && !node.reservations.back().is_claim)
+    Drop(node, node.reservations.size() - 1);
+  Add(ask, node, true);
+  Trim(ask);
+}
+
+void Reservations::Add(Ask& ask, Node& node, bool is_claim) {
+  node.reservations.push_back({&ask, &ask.account(), ask.need(), is_claim, books_.now()});
+  ask.reserved_on.push_back(&node);
+  ++(is_claim ? ask.claims : ask.demand.ask_class->reservations);
+  books_.ChargeReservation(node, node.reservations.back(), 1);
+  nodes_[node.number] = &node;
+  if (!review_.pending()) review_.After(kReviewInterval, [this] { Review(); });
+}
+
+void Reservations::Drop(Node& node, size_t index) {
+  const Reservation reservation = node.reservations[index];
+  node.reservations.erase(node.reservations.begin() + static_cast<ptrdiff_t>(index));
+  Ask& ask = *reservation.ask;
+  ask.reserved_on.erase(std::ranges::find(ask.reserved_on, &node));
+  --(reservation.is_claim ? ask.claims : ask.demand.ask_class->reservations);
+  books_.ChargeReservation(node, reservation, -1);
+  if (node.reservations.empty()) nodes_.erase(node.number);
+}
+
+Ask* Reservations::TakeReady(Node& node) {
+  Resource room = node.capacity - node.used;
+  for (size_t index = 0; index < node.reservations.size();) {
+    const Reservation& reservation = node.reservations[index];
+    Ask& ask = *reservation.ask;
+    const bool admitted = Blocker(ask) == nullptr;
+    // A claim's limit may have room once its victims are gone.
+    if (!MayReserve(ask, node) || (!admitted && (!reservation.is_claim || node.leaving.empty()))) {
+      Drop(node, index);
+    } else if (admitted && !node.quiet && reservation.need.FitsIn(room)) {
+      Drop(node, index);
+      return &ask;
+    } else {
+      room -= reservation.need;
+      ++index;
+    }
+  }
+  return nullptr;
+}
+
+void Reservations::Trim(Ask& ask, bool all) {
+  if (ask.reserved_on.empty()) return;
+  // Plain ones go before claims, for which containers have been warned already.
+  for (const bool claims : {false, true}) {
+    for (Node* node : std::vector(ask.reserved_on.rbegin(), ask.reserved_on.rend())) {
+      const auto own = std::ranges::find_if(node->reservations, [&](const Reservation& each) {
+        return each.ask == &ask && each.is_claim == claims;
+      });
+      if (own == node->reservations.end()) continue;
+      if (all || std::cmp_greater(ask.reserved_on.size(), ask.count) || !MayReserve(ask, *node)) {
+        Drop(*node, own - node->reservations.begin());
+      }
+    }
+  }
+}
+
+void Reservations::Clear(Node& node) {
+  while (!node.reservations.empty()) Drop(node, node.reservations.size() - 1);
+}
+
+// An ask can reach a limit, and a node can stall, without any event on that node.
+void Reservations::Review() {
+  for (const auto& [number, node] : std::map(nodes_)) {
+    const Reservation& last = node->reservations.back();
+    if (!last.is_claim && books_.now() >= std::max(last.since, node->last_release) + patience_) {
+      last.ask->no_reserving_until = books_.now() + patience_;
+      Drop(*node, node->reservations.size() - 1);
+    }
+    books_.Offer(*node);
+  }
+  if (!nodes_.empty()) review_.After(kReviewInterval, [this] { Review(); });
+}
+
+}  // namespace heddle::rm

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "common/timeline.h"
+#include "rm/scheduler/books.h"
+
+namespace heddle::rm {
+
+// Keeps room on nodes for asks that smaller ones would starve, or that preemption makes room for.
+class Reservations {
+ public:
+  Reservations(Books& books, Timeline& timeline, Duration patience)
+      : books_(books), patience_(patience), review_(timeline) {}
+
+  // Reserves the node for the ask, if waiting there can end in a grant. Gives whether it did.
+  bool TryReserve(Ask& ask, Node& node);
+
+  // The node's plain reservations give way to a claim.
+  void Claim(Ask& ask, Node& node);
+
+  // Drops the node's reservations that have lost their purpose. If one can be granted now, it drops
+  // that too, and gives its ask.
+  Ask* TakeReady(Node& node);
+
+  // Drops those that the ask no longer needs or may no longer use, or with `all`, every one.
+  void Trim(Ask& ask, bool all = false);
+  void Clear(Node& node);
+
+  const std::map<uint32_t, Node*>& nodes() const { return nodes_; }
+
+ private:
+  void Add(Ask& ask, Node& node, bool is_claim);
+  void Drop(Node& node, size_t index);
+  void Review();
+
+  Books& books_;
+  Duration patience_;
+  std::map<uint32_t, Node*> nodes_;  // Those with any, by number.
+  Alarm review_;
+};
+
+}  // namespace heddle::rm

@@ -1,0 +1,138 @@
+#include "rm/scheduler/victims.h"
+
+#include <algorithm>
+#include <ranges>
+#include <tuple>
+
+#include "rm/scheduler/limits.h"
+#include "rm/scheduler/shares.h"
+
+namespace heddle::rm {
+namespace {
+
+constexpr double kShareTolerance = 1e-9;
+
+bool IsBeneath(const Account* account, const Account& ancestor) {
+  while (account != nullptr && account != &ancestor) account = account->parent;
+  return account != nullptr;
+}
+
+// Below the queue that they share, the victim's side must be above what it deserves at every level,
+// and the claimant's side stay within. So no victim can claim the room back.
+bool IsBorrowed(const Container& container, const Ask& ask) {
+  const Resource& need = ask.need();
+  const Resource contested = Min(need, container.amounts());
+  const Account* shared = &container.account->share->account;
+  for (; !IsBeneath(&ask.account(), *shared); shared = shared->parent) {
+    if (UsageOf(shared->Planned(), shared->share->deserved, &contested) <= 1 + kShareTolerance)
+      return false;
+  }
+  for (const Account* account = &ask.account().share->account; account != shared;
+       account = account->parent) {
+    const bool is_leaf = account == &ask.account().share->account;  // The caller has seen to it.
+    if (!is_leaf &&
+        UsageOf(account->Planned() + need, account->share->deserved, &need) > 1 + kShareTolerance)
+      return false;
+  }
+  return true;
+}
+
+bool MayTake(const Claimant& claimant, const Container& container) {
+  const Tenant& holder = *container.tenant;
+  const Tenant& asker = claimant.ask.tenant;
+  if (container.doomed_since || container.state == ContainerState::kStopping ||
+      !holder.queue->spec.preemptible)
+    return false;
+  if (holder.queue == asker.queue) return claimant.within_queue && holder.priority < asker.priority;
+  return claimant.between_queues && IsBorrowed(container, claimant.ask);
+}
+
+class VictimSearch {
+ public:
+  VictimSearch(Books& books, const Claimant& claimant, Node& node, const Warned& warned)
+      : books_(books), claimant_(claimant), node_(node), warned_(warned) {}
+
+  std::optional<Victims> Run() {
+    bool possible = true;
+    while (possible && !Suffices()) {
+      Container* best = MostUseful();
+      possible = best != nullptr;
+      if (possible) books_.SetDoomed(*chosen_.emplace_back(best), books_.now());
+    }
+    // A later choice may have made an earlier one needless.
+    Victims victims;
+    for (Container* container : chosen_ | std::views::reverse) {
+      books_.SetDoomed(*container, std::nullopt);
+      if (!possible || Suffices()) continue;
+      books_.SetDoomed(*container, books_.now());
+      victims.containers.push_back(container);
+      victims.cost = {victims.cost.masters + (container->is_master ? 1 : 0),
+                      victims.containers.size(), victims.cost.work + WorkOf(*container)};
+    }
+    for (Container* container : victims.containers) books_.SetDoomed(*container, std::nullopt);
+    return possible ? std::optional(std::move(victims)) : std::nullopt;
+  }
+
+ private:
+  Resource Shortfall() const {
+    Resource room = node_.capacity - node_.used + node_.leaving;
+    for (const Reservation& reservation : node_.reservations) {
+      if (reservation.is_claim) room -= reservation.need;
+    }
+    const Resource& need = claimant_.ask.need();
+    Resource shortfall;
+    for (size_t type = 0; type < need.size(); ++type) {
+      if (need[type] > 0 && need[type] > room[type]) shortfall.Set(type, need[type] - room[type]);
+    }
+    return shortfall;
+  }
+
+  bool Suffices() const {
+    return Shortfall().empty() && Blocker(claimant_.ask, View::kAfterPreemption) == nullptr;
+  }
+
+  double WorkOf(const Container& container) const {
+    return DominantShare(container.amounts(), node_.partition->total) *
+           static_cast<double>((books_.now() - container.created).count());
+  }
+
+  // First what the node lacks; then what a limit of the claimant lacks.
+  Container* MostUseful() const {
+    const Resource shortfall = Shortfall();
+    const Account* blocker =
+        shortfall.empty() ? Blocker(claimant_.ask, View::kAfterPreemption) : nullptr;
+    Container* best = nullptr;
+    std::tuple<bool, bool, bool, double, double> best_key;
+    for (Container& container : node_.containers) {
+      double gain = blocker != nullptr && IsBeneath(container.account, *blocker) ? 1 : 0;
+      for (size_t type = 0; type < shortfall.size(); ++type) {
+        if (shortfall[type] == 0) continue;
+        gain += static_cast<double>(std::min(container.amounts()[type], shortfall[type])) /
+                static_cast<double>(shortfall[type]);
+      }
+      if (gain == 0 || !MayTake(claimant_, container)) continue;
+      const std::tuple key{container.is_master, !warned_.contains(container.id),
+                           container.tenant->queue == claimant_.ask.tenant.queue, -gain,
+                           WorkOf(container)};
+      if (best != nullptr && best_key < key) continue;
+      best = &container;
+      best_key = key;
+    }
+    return best;
+  }
+
+  Books& books_;
+  const Claimant& claimant_;
+  Node& node_;
+  const Warned& warned_;
+  std::vector<Container*> chosen_;
+};
+
+}  // namespace
+
+std::optional<Victims> ChooseVictims(Books& books, const Claimant& claimant, Node& node,
+                                     const Warned& warned) {
+  return VictimSearch(books, claimant, node, warned).Run();
+}
+
+}  // namespace heddle::rm

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/queues/acl.h"
+#include "common/time.h"
+
+namespace heddle::rm {
+
+// Users' groups: from the configuration, or else from this machine, remembered for a while.
+class Groups {
+ public:
+  // `overrides` is "user=group,group;user=...".
+  explicit Groups(std::string_view overrides);
+
+  Identity Identify(const std::string& user);
+  void Forget() { looked_up_.clear(); }
+
+ private:
+  std::map<std::string, std::vector<std::string>> configured_;
+  std::map<std::string, std::vector<std::string>> looked_up_;
+  Time forget_at_;
+};
+
+}  // namespace heddle::rm
