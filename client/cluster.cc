@@ -68,11 +68,15 @@ Result<std::unique_ptr<Cluster>> Cluster::Connect(EventLoop& loop, const Configu
   cluster->schedulers_ = ReadManagerAddresses(read, keys::kSchedulerAddress);
   const Duration wait = read.Milliseconds(keys::kConnectWait);
   cluster->patience_ = wait < 0ms ? Duration::max() : wait;
-  cluster->channel_ = std::make_unique<rpc::Channel>(
-      loop, rpc::ChannelOptions{.addresses = ReadManagerAddresses(read, keys::kClientAddress),
-                                .protocol = wire::kClientProtocol,
-                                .user = Variable("HADOOP_USER_NAME").value_or(AccountName()),
-                                .patience = std::min(kFirstPatience, cluster->patience_)});
+  const auto channel_to = [&](const Key& key, std::string_view protocol) {
+    return std::make_unique<rpc::Channel>(
+        loop, rpc::ChannelOptions{.addresses = ReadManagerAddresses(read, key),
+                                  .protocol = protocol,
+                                  .user = Variable("HADOOP_USER_NAME").value_or(AccountName()),
+                                  .patience = std::min(kFirstPatience, cluster->patience_)});
+  };
+  cluster->channel_ = channel_to(keys::kClientAddress, wire::kClientProtocol);
+  cluster->admin_channel_ = channel_to(keys::kAdminAddress, wire::kAdminProtocol);
   HEDDLE_TRY(read.Finish());
   HEDDLE_ASSIGN(const auto declared, cluster->channel_->Await(wire::kGetResourceTypes, {}));
   HEDDLE_ASSIGN(cluster->types_, FromWire(declared.types()));
@@ -105,7 +109,7 @@ Result<ApplicationId> Cluster::Submit(const ApplicationSpec& spec) {
   submission.set_queue(spec.queue);
   submission.set_type(spec.type);
   for (const std::string& tag : spec.tags) submission.add_tags(tag);
-  submission.mutable_priority()->set_value(spec.priority);
+  if (spec.priority != 0) submission.mutable_priority()->set_value(spec.priority);
   submission.set_max_attempts(spec.max_attempts);
   submission.set_keep_containers(spec.keep_containers);
   submission.set_unmanaged(spec.master.command.empty());
@@ -168,15 +172,35 @@ Result<> Cluster::Kill(const ApplicationId& id) {
   return {};
 }
 
+Result<> Cluster::Move(const ApplicationId& id, const std::string& queue) {
+  wire::MoveRequest request;
+  ToWire(id, request.mutable_id());
+  request.set_queue(queue);
+  HEDDLE_TRY(channel_->Await(wire::kMove, request));
+  return {};
+}
+
 Result<std::vector<NodeReport>> Cluster::Nodes() {
   HEDDLE_ASSIGN(const auto response, channel_->Await(wire::kGetNodes, {}));
   std::vector<NodeReport> reports;
   for (const wire::NodeReport& report : response.reports()) {
     HEDDLE_ASSIGN(const ResourceSpec capacity, FromWire(report.capacity(), types_));
     HEDDLE_ASSIGN(const ResourceSpec used, FromWire(report.used(), types_));
-    reports.push_back({FromWire(report.id()), WithoutPrefix(NodeState_Name(report.state())),
-                       report.rack(), report.http_address(), report.health_report(),
-                       report.health_time(), capacity.amounts, used.amounts, report.containers()});
+    reports.push_back({FromWire(report.id()),
+                       WithoutPrefix(NodeState_Name(report.state())),
+                       report.rack(),
+                       report.http_address(),
+                       report.health_report(),
+                       report.health_time(),
+                       capacity.amounts,
+                       used.amounts,
+                       report.containers(),
+                       report.labels().empty() ? "" : report.labels(0),
+                       {}});
+    for (const wire::Attribute& attribute : report.attributes()) {
+      reports.back().attributes[attribute.key().prefix() + "/" + attribute.key().name()] =
+          attribute.value();
+    }
   }
   std::ranges::sort(reports, {}, &NodeReport::id);
   return reports;

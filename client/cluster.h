@@ -26,7 +26,7 @@ struct ApplicationSpec {
   std::string queue = "default";
   std::string type = "HEDDLE";
   std::vector<std::string> tags = {};
-  int32_t priority = 0;      // A higher one goes first.
+  int32_t priority = 0;      // A higher one goes first; 0 takes the queue's default.
   int32_t max_attempts = 0;  // 0 takes the cluster's default.
   bool keep_containers = false;
 };
@@ -54,6 +54,7 @@ class Cluster {
   Result<ApplicationReport> Report(const ApplicationId& id);
   Result<std::vector<ApplicationReport>> Applications();  // Oldest first.
   Result<> Kill(const ApplicationId& id);
+  Result<> Move(const ApplicationId& id, const std::string& queue);
   Result<std::vector<NodeReport>> Nodes();
 
   // The report once the application has ended, or after `timeout`. It outlasts a restart of the
@@ -64,10 +65,13 @@ class Cluster {
   Result<MasterAccess> Access(const ApplicationId& id);
 
  private:
+  friend class Control;
+
   explicit Cluster(EventLoop& loop);
 
   EventLoop& loop_;
   std::unique_ptr<rpc::Channel> channel_;
+  std::unique_ptr<rpc::Channel> admin_channel_;
   ResourceTypes types_;
   std::vector<Address> schedulers_;
   Duration patience_{};

@@ -25,6 +25,7 @@ struct Request {
   std::vector<std::string> hosts = {};  // Preferred,
   std::vector<std::string> racks = {};
   bool only_there = false;  // or required.
+  std::string label = {};   // Of the nodes; by default the queue's.
 };
 
 struct Container {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,8 @@ struct NodeReport {
   Resource capacity;
   Resource used;
   int32_t containers = 0;
+  std::string label;
+  std::map<std::string, std::string> attributes;
 };
 
 }  // namespace heddle::client

@@ -44,6 +44,7 @@ void RequestBook::WriteChanges(const ResourceTypes& types, wire::AllocateRequest
     for (const std::string& host : request.hosts) add_row(host, true);
     for (const std::string& rack : request.racks) add_row(rack, true);
     add_row("*", !request.only_there);
+    if (!request.label.empty()) out.mutable_asks()->rbegin()->set_label(request.label);
     if (request.count == 0) requests_.erase(id);
   }
 }

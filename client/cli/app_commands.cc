@@ -5,6 +5,7 @@
 #include "client/cli/connection.h"
 #include "client/cli/log_reader.h"
 #include "client/cli/output.h"
+#include "client/control.h"
 #include "common/text.h"
 
 namespace heddle::cli {
@@ -120,6 +121,51 @@ Status ShowLogs(const CommonOptions& common, const std::string& id) {
                                       : "its nodes hold no logs of it");
   }
   return reader.complete() ? 0 : 1;
+}
+
+Status ExplainApplication(const CommonOptions& common, const std::string& id) {
+  HEDDLE_ASSIGN(const ApplicationId application, ParseApplicationId(id));
+  EventLoop loop;
+  HEDDLE_ASSIGN(const auto cluster, ConnectToCluster(loop, common));
+  HEDDLE_ASSIGN(const client::Explanation explanation,
+                client::Control(*cluster).Explain(application));
+  HEDDLE_ASSIGN(const ApplicationReport report, cluster->Report(application));
+  boost::json::object refusals;
+  Table details;
+  if (explanation.place > 0) {
+    details.push_back({"Place", fmt::format("{} of {} waiting in {}", explanation.place,
+                                            explanation.waiting, report.queue)});
+  }
+  std::string title = "Nodes";
+  for (const auto& [cause, nodes] : explanation.refusals) {
+    refusals[cause] = nodes;
+    details.push_back({std::exchange(title, ""), fmt::format("{} {}", nodes, cause)});
+  }
+  if (!explanation.advice.empty()) details.push_back({"To start", explanation.advice});
+  if (!common.json) PrintTable({{explanation.summary}});
+  Print(common.json,
+        {{"id", ToString(application)},
+         {"queue", report.queue},
+         {"state", report.state},
+         {"reason", explanation.reason},
+         {"diagnostics", explanation.summary},
+         {"advice", explanation.advice},
+         {"place", explanation.place},
+         {"waiting", explanation.waiting},
+         {"nodesRefused", refusals}},
+        details);
+  return 0;
+}
+
+Status MoveApplication(const CommonOptions& common, const std::string& id,
+                       const std::string& queue) {
+  HEDDLE_ASSIGN(const ApplicationId application, ParseApplicationId(id));
+  EventLoop loop;
+  HEDDLE_ASSIGN(const auto cluster, ConnectToCluster(loop, common));
+  HEDDLE_TRY(cluster->Move(application, queue));
+  HEDDLE_ASSIGN(const ApplicationReport report, cluster->Report(application));
+  std::cout << fmt::format("{} is in {}\n", application, Printable(report.queue));
+  return 0;
 }
 
 Status KillApplication(const CommonOptions& common, const std::string& id) {

@@ -3,9 +3,11 @@
 // The commands of `heddle`. Each gives the exit status, or an error for main to print.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "common/queues/queue_edits.h"
 #include "common/result.h"
 
 namespace heddle::cli {
@@ -29,11 +31,27 @@ struct RunOptions {
   std::string resources;
   std::string queue = "default";
   std::string name;
+  std::string label;
   int32_t priority = 0;
   int32_t retries = 0;
   std::vector<std::string> files;
   bool detach = false;
   std::vector<std::string> command;
+};
+
+struct QueueOptions {
+  std::string queue;
+  std::string file;
+  QueueSettings settings;
+  bool dry_run = false;
+};
+
+struct NodeOptions {
+  std::string node;
+  std::optional<int64_t> timeout_seconds;
+  std::vector<std::string> words;  // A label, and attributes as NAME=VALUE.
+  bool remove = false;
+  std::optional<bool> exclusive;
 };
 
 Status RunLocalCluster(const CommonOptions& common, const LocalOptions& options);
@@ -45,7 +63,20 @@ Status WaitForApplication(const CommonOptions& common, const std::string& id);
 Status ShowLogs(const CommonOptions& common, const std::string& id);
 Status KillApplication(const CommonOptions& common, const std::string& id);
 
+Status ExplainApplication(const CommonOptions& common, const std::string& id);
+Status MoveApplication(const CommonOptions& common, const std::string& id,
+                       const std::string& queue);
+
 Status ListNodes(const CommonOptions& common);
+Status ShowNode(const CommonOptions& common, const NodeOptions& options);
+Status DrainNode(const CommonOptions& common, const NodeOptions& options, bool drain);
+Status LabelNode(const CommonOptions& common, const NodeOptions& options);
+
+Status ListQueues(const CommonOptions& common);
+
+// Without a kind, it reloads the files.
+Status ChangeQueues(const CommonOptions& common, const QueueOptions& options,
+                    std::optional<QueueChange::Kind> kind);
 
 Status CheckConfig(const CommonOptions& common, const std::vector<std::string>& paths);
 Status ListKeys(const CommonOptions& common);

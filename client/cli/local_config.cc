@@ -29,7 +29,7 @@ class LocalConfigWriter {
     HEDDLE_TRY(SizeNodes(options.node_resources).In("--node-resources"));
     Force(keys::kTmpDir.name, dir_ / "tmp");
     Force(keys::kStateDir.name, dir_ / "rm-state");
-    Default(keys::kMasterShare.name, "0.5");
+    if (!UsesFairScheduler(config_)) Default(keys::kMasterShare.name, "0.5");
     Default(keys::kMaxPriority.name, "1000000");
     Default(keys::kUserHome.name, Variable("HOME").value_or("/"));
     Default("yarn.resourcemanager.connect.retry-interval.ms",

@@ -27,6 +27,7 @@ class CommandLine {
     AddRun();
     AddApp();
     AddNode();
+    AddQueue();
     AddConfig();
   }
 
@@ -110,6 +111,7 @@ class CommandLine {
         ->type_name("SPEC");
     run.add_option("--queue", run_.queue, "The queue to run in")->capture_default_str();
     run.add_option("--priority", run_.priority, "A higher one goes first");
+    run.add_option("--label", run_.label, "Run the tasks on nodes with this label");
     run.add_option("--retries", run_.retries, "Reruns of a task that fails")
         ->check(CLI::Range(0, 10000));
     run.add_option("--name", run_.name, "The application's name; by default the command");
@@ -140,12 +142,88 @@ class CommandLine {
                    [this] { return WaitForApplication(common_, id_); }));
     WithId(WithJson(Command(app, "logs", "Print its containers' logs",
                             [this] { return ShowLogs(common_, id_); })));
+    WithId(WithJson(Command(app, "explain", "Say why it waits, and what would let it start",
+                            [this] { return ExplainApplication(common_, id_); })));
+    WithId(Command(app, "move", "Move it to another queue",
+                   [this] { return MoveApplication(common_, id_, queue_.queue); }))
+        .add_option("QUEUE", queue_.queue)
+        ->required();
     WithId(Command(app, "kill", "Kill it", [this] { return KillApplication(common_, id_); }));
   }
 
   void AddNode() {
-    CLI::App& node = Group("node", "Look at nodes", "  heddle node list");
+    CLI::App& node = Group("node", "Look at and control nodes",
+                           "  heddle node drain worker7 --timeout 600\n"
+                           "  heddle node label worker7 gpu model=a100");
     WithJson(Command(node, "list", "List nodes", [this] { return ListNodes(common_); }));
+    const auto named = [this](CLI::App& command) -> CLI::App& {
+      command.add_option("NODE", node_.node, "A host, or host:port")->required();
+      return command;
+    };
+    named(WithJson(
+        Command(node, "status", "Show a node", [this] { return ShowNode(common_, node_); })));
+    named(Command(node, "drain", "Place nothing new on it",
+                  [this] { return DrainNode(common_, node_, true); }))
+        .add_option("--timeout", node_.timeout_seconds,
+                    "Seconds after which what still runs there is stopped")
+        ->check(CLI::Range(0, INT32_MAX));
+    named(Command(node, "resume", "Use it again",
+                  [this] { return DrainNode(common_, node_, false); }));
+    CLI::App& label = named(Command(node, "label", "Set its label or attributes",
+                                    [this] { return LabelNode(common_, node_); }));
+    label.add_option("WORD", node_.words,
+                     "Its label, or an attribute as NAME=VALUE; NAME= removes one");
+    label.add_flag("--remove", node_.remove, "Take its label away");
+    label.add_flag_callback(
+        "--shared", [this] { node_.exclusive = false; },
+        "Let asks without the label borrow its idle nodes");
+    label.add_flag_callback(
+        "--exclusive", [this] { node_.exclusive = true; },
+        "Do not, which is the default for a new label");
+  }
+
+  void AddQueue() {
+    using enum QueueChange::Kind;
+    CLI::App& queue = Group("queue", "Look at and change queues",
+                            "  heddle queue create research --weight 2 --cap 80% --order fair\n"
+                            "  heddle queue create --file volcano-queue.yaml\n"
+                            "  heddle queue reload --dry-run");
+    WithJson(Command(queue, "list", "List queues with their shares",
+                     [this] { return ListQueues(common_); }));
+    const auto change = [&](const char* name, const char* help,
+                            std::optional<QueueChange::Kind> kind,
+                            const char* state = nullptr) -> CLI::App& {
+      CLI::App& command = WithJson(Command(queue, name, help, [this, kind, state] {
+        if (state != nullptr) queue_.settings["state"] = state;
+        return ChangeQueues(common_, queue_, kind);
+      }));
+      if (kind)
+        command.add_option("QUEUE", queue_.queue, "Such as etl, or root.teams.etl")
+            ->required(kind != kCreate);
+      command.add_flag("--dry-run", queue_.dry_run,
+                       "Show the changed shares and what would be preempted, and change nothing");
+      return command;
+    };
+    CLI::App& create = change("create", "Add a queue", kCreate);
+    create
+        .add_option("--file", queue_.file,
+                    "Volcano's Queue YAML, whose queues are created or updated")
+        ->type_name("PATH");
+    for (CLI::App* command :
+         {&create,
+          &change("update", "Change a queue; an empty value gives a setting back to the file",
+                  kUpdate)}) {
+      for (const QueueSettingHelp& setting : ListQueueSettings()) {
+        command->add_option_function<std::string>(
+            std::string("--") + setting.name,
+            [this, setting](const std::string& value) { queue_.settings[setting.name] = value; },
+            setting.help);
+      }
+    }
+    change("close", "Take no more applications; those in it finish", kUpdate, "closed");
+    change("open", "Take applications again", kUpdate, "open");
+    change("delete", "Remove a queue that has no applications", kDelete);
+    change("reload", "Read the queue file again", std::nullopt);
   }
 
   void AddConfig() {
@@ -163,6 +241,8 @@ class CommandLine {
   CommonOptions common_;
   LocalOptions local_;
   RunOptions run_;
+  QueueOptions queue_;
+  NodeOptions node_;
   std::string id_;
   std::vector<std::string> paths_;
 };

@@ -17,9 +17,11 @@ namespace {
 
 constexpr Duration kOutputInterval = 200ms;
 constexpr Duration kKillPatience = 5s;
+constexpr Duration kQuietWait = 2s;
 
 Result<client::Job> MakeJob(const RunOptions& options, const ResourceTypes& types) {
-  client::Job job{options.tasks, options.retries, {}, {client::ShellCommand(options.command)}};
+  client::Job job{
+      options.tasks, options.retries, {}, {client::ShellCommand(options.command)}, options.label};
   HEDDLE_ASSIGN(job.resource, ParseResourceSpec(options.resources, types).In("--resources"));
   if (job.resource.vcores() > INT32_MAX) return Invalid("--resources: that is too many vcores");
   for (const std::string& path : options.files) {
@@ -51,9 +53,17 @@ Status Follow(EventLoop& loop, client::Cluster& cluster, const ApplicationId& id
     });
   }
   OutputRelay relay(loop, options.tasks == 1);
+  std::optional<Time> explain_at = SteadyTime() + kQuietWait;
   while (interrupted_by == 0) {
     HEDDLE_ASSIGN(const client::ApplicationReport report, cluster.Wait(id, kOutputInterval));
     const bool whole = relay.Relay(report);
+    // Once no task has run for a while, it says why, once.
+    if (explain_at && (report.containers > 1 || report.diagnostics.empty()))
+      explain_at = SteadyTime() + kQuietWait;
+    if (explain_at && SteadyTime() > *explain_at && !report.ended) {
+      PrintNote(fmt::format("{}\nFor more: heddle app explain {}", report.diagnostics, id));
+      explain_at.reset();
+    }
     if (!report.ended || interrupted_by == SIGPIPE) continue;
     const int status = Verdict(report);
     if (status != 0 || (whole && std::cout)) return status;

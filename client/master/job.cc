@@ -16,6 +16,7 @@ Result<LaunchSpec> MasterLaunch(const Job& job, const ResourceTypes& types) {
   wire::Job message;
   message.set_tasks(job.tasks);
   message.set_retries(job.retries);
+  message.set_label(job.label);
   ToWire(job.resource, types, message.mutable_resource());
   ToWire(job.launch, message.mutable_launch());
   std::string text = rpc::ToBase64(message.SerializeAsString());
@@ -37,7 +38,8 @@ Result<Job> JobFromEnvironment(const ResourceTypes& types) {
     return Invalid("{} does not describe a job", kJobVariable);
   }
   HEDDLE_ASSIGN(const ResourceSpec size, FromWire(message.resource(), types));
-  return Job{message.tasks(), message.retries(), size.amounts, FromWire(message.launch())};
+  return Job{message.tasks(), message.retries(), size.amounts, FromWire(message.launch()),
+             message.label()};
 }
 
 }  // namespace heddle::client

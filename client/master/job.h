@@ -16,6 +16,7 @@ struct Job {
   int32_t retries = 0;  // Reruns of each task.
   Resource resource;
   LaunchSpec launch;
+  std::string label = {};
 };
 
 inline constexpr int32_t kMaxTasks = 1'000'000;

@@ -8,7 +8,7 @@ JobRunner::JobRunner(Job job, Master& master, std::ostream& log)
     : job_(std::move(job)), master_(master), log_(log), tasks_(job_.tasks), waiting_(job_.tasks) {
   std::iota(waiting_.begin(), waiting_.end(), 0);
   job_.launch.environment["HEDDLE_TASK_COUNT"] = std::to_string(job_.tasks);
-  master_.Ask({.resource = {job_.resource}, .count = job_.tasks});
+  master_.Ask({.resource = {job_.resource}, .count = job_.tasks, .label = job_.label});
 }
 
 void JobRunner::Granted(const Container& container) {
@@ -24,15 +24,16 @@ void JobRunner::Ended(const ContainerExit& exit) {
   if (!entry) return;
   const int32_t index = entry.mapped();
   Task& task = tasks_[index];
-  const bool again = IsClustersFault(exit.status)
-                         ? ++task.displacements <= kMaxDisplacements
-                         : exit.status != 0 && ++task.failures <= job_.retries;
+  const bool again =
+      IsClustersFault(exit.status)
+          ? exit.status == kExitPreempted || ++task.displacements <= kMaxDisplacements
+          : exit.status != 0 && ++task.failures <= job_.retries;
   log_ << fmt::format("task {} ended with status {}{}{}\n", index, exit.status,
                       again ? ", and runs again" : "",
                       exit.status < 0 ? ": " + exit.diagnostics : "");
   if (again) {
     waiting_.push_back(index);
-    master_.Ask({.resource = {job_.resource}});
+    master_.Ask({.resource = {job_.resource}, .label = job_.label});
   } else {
     Conclude(index, exit);
   }

@@ -30,6 +30,7 @@ class Contender:
     name: str
     is_yarn: bool = False
     asynchronous: bool = False
+    queues: int = 1
 
 
 CONTENDERS = [
@@ -48,7 +49,7 @@ def write_xml(path: Path, properties: dict[str, str]) -> None:
 
 
 def free_addresses() -> dict[str, str]:
-    keys = ["address", "scheduler.address", "resource-tracker.address"]
+    keys = ["address", "scheduler.address", "resource-tracker.address", "admin.address"]
     sockets = [socket.create_server(("127.0.0.1", 0)) for _ in keys]
     ports = [each.getsockname()[1] for each in sockets]
     for each in sockets:
@@ -59,10 +60,23 @@ def free_addresses() -> dict[str, str]:
     }
 
 
+def many_queues(count: int) -> dict[str, str]:
+    """Equal queues, each with a cap and a user limit that are checked but do not bind."""
+    root = "yarn.scheduler.capacity.root"
+    queues = {f"{root}.queues": ",".join(f"q{number}" for number in range(count))}
+    for number in range(count):
+        queues[f"{root}.q{number}.capacity"] = "1w"
+        queues[f"{root}.q{number}.maximum-capacity"] = "50"
+        queues[f"{root}.q{number}.user-limit-factor"] = "10"
+    return queues
+
+
 def start(contender: Contender, work: Path, options: argparse.Namespace) -> subprocess.Popen[bytes]:
     site = free_addresses()
     site["yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"] = str(options.heartbeat_ms)
     queues = dict(yarn_peer.CAPACITY_SCHEDULER)
+    if contender.queues > 1:
+        queues |= many_queues(contender.queues)
     if contender.asynchronous:
         queues |= yarn_peer.ASYNC_SCHEDULING
     write_xml(work / "capacity-scheduler.xml", queues)
@@ -84,6 +98,8 @@ def run_once(contender: Contender, options: argparse.Namespace) -> Figures:
             "nodes": options.nodes,
             "applications": options.applications,
             "window": options.window,
+            "queues": contender.queues,
+            "master_interval_ms": options.master_interval_ms,
             "seconds": options.seconds,
             # The JVM needs its warm-up; Heddle only has to reach the steady state.
             "warmup_seconds": options.warmup if contender.is_yarn else 5,
@@ -138,7 +154,7 @@ def print_table(runs: dict[str, list[Figures]], ratios: Figures) -> None:
         print(f"| {figure} | " + " | ".join(cells) + " |")
     print()
     for name, ratio in ratios.items():
-        print(f"{name}: Heddle is {ratio:.1f} times better")
+        print(f"{name}: Heddle is {ratio:.2f} times as good as the best other column")
 
 
 def main() -> None:
@@ -147,6 +163,10 @@ def main() -> None:
     parser.add_argument("--applications", type=int, default=200)
     parser.add_argument("--window", type=int, default=300, help="containers for each application")
     parser.add_argument("--heartbeat-ms", type=int, default=1000)
+    parser.add_argument("--master-interval-ms", type=int, default=200)
+    parser.add_argument(
+        "--queues", type=int, default=1, help="compare Heddle with this many queues and with one"
+    )
     parser.add_argument("--heap-mb", type=int, default=1024, help="YARN's heap")
     parser.add_argument("--warmup", type=int, default=60, help="seconds of load to warm the JVM")
     parser.add_argument("--seconds", type=int, default=20, help="length of each measurement")
@@ -159,6 +179,8 @@ def main() -> None:
     options = parser.parse_args()
 
     contenders = [each for each in CONTENDERS if not each.is_yarn or options.only in each.name]
+    if options.queues > 1:
+        contenders = [Contender("Heddle", queues=options.queues), Contender("Heddle, one queue")]
     runs: dict[str, list[Figures]] = {each.name: [] for each in contenders}
     for _ in range(1 if options.quick else options.repeats):
         for contender in contenders:

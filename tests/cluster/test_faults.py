@@ -104,7 +104,7 @@ def test_garbage_on_any_port_harms_no_daemon(cluster):
             b"hrpc\x09\x00\xdf\x00\x00\x00\x03\x7f\x7f\x7f",
             b"GET /%zz/../x HTTP/1.0\r\n\r\n",
         ]:
-            with socket.create_connection(address) as peer, contextlib.suppress(ConnectionError):
+            with socket.create_connection(address) as peer, contextlib.suppress(OSError):
                 peer.sendall(garbage)
                 peer.shutdown(socket.SHUT_WR)
                 while peer.recv(4096):

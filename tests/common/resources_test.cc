@@ -296,23 +296,23 @@ TEST(Syntax, AbsoluteCapacity) {
   EXPECT_THAT(Why(read("[vcores=12]")), HasSubstr("no memory")) << "YARN drops it silently";
 }
 
-Resource Fair(const char* text, int64_t omitted = 0) {
+Resource FairAmount(const char* text, int64_t omitted = 0) {
   return Must(ParseFairResource(text, Types(), omitted)).Of({10240, 4});
 }
 
 TEST(Syntax, FairOldStyle) {
   for (const char* text : {"5120 mb 2 vcores", "2vcores,5120mb", "5120 Mb, 2 vCores",
                            "5120.3 mb, 2.35 vcores", "50%"}) {
-    EXPECT_EQ(Fair(text), (Resource{5120, 2})) << text;
+    EXPECT_EQ(FairAmount(text), (Resource{5120, 2})) << text;
   }
-  EXPECT_EQ(Fair("50% memory, 100% cpu"), (Resource{5120, 4}));
+  EXPECT_EQ(FairAmount("50% memory, 100% cpu"), (Resource{5120, 4}));
   for (const char* bad : {"4G", "1024", "1024 mb", "1,024 mb, 2 vcores"})
     EXPECT_FALSE(ParseFairResource(bad, Types(), 0)) << bad;
 }
 
 TEST(Syntax, FairNewStyle) {
-  EXPECT_EQ(Fair("vcores = 2 , memory-mb = 5120"), (Resource{5120, 2}));
-  EXPECT_EQ(Fair("vcores = 2 , memory-mb = 5120", INT64_MAX)[kResource1], INT64_MAX);
+  EXPECT_EQ(FairAmount("vcores = 2 , memory-mb = 5120"), (Resource{5120, 2}));
+  EXPECT_EQ(FairAmount("vcores = 2 , memory-mb = 5120", INT64_MAX)[kResource1], INT64_MAX);
   EXPECT_THAT(Why(ParseFairResource("memory-mb=4G", Types(), 0)),
               HasSubstr("must all be integers"));
   EXPECT_THAT(Why(ParseFairResource("memory-mb=50%,vcores=2", Types(), 0)),

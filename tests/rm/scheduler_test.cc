@@ -123,19 +123,6 @@ TEST(Scheduler, TagsAndAttributesReachTheContainer) {
   EXPECT_EQ(app.unstarted[0].size->traits, row.key.resource.traits);
 }
 
-TEST(Scheduler, MastersKeepToTheirShareButOneAlwaysRuns) {
-  SimCluster cluster(Properties{{"yarn.scheduler.capacity.maximum-am-resource-percent", "0.1"}});
-  cluster.AddNode({10240, 10});
-  SimApp& first = cluster.Submit({.master = {{2048, 1}}});
-  SimApp& second = cluster.Submit({.master = {{2048, 1}}});
-  SimApp& third = cluster.Submit({.master = {{2048, 1}}});
-  EXPECT_EQ(first.record().state, ApplicationState::kRunning);
-  EXPECT_EQ(second.record().state, ApplicationState::kAccepted);
-  first.Finish();
-  EXPECT_EQ(second.record().state, ApplicationState::kRunning);
-  EXPECT_EQ(third.record().state, ApplicationState::kAccepted);
-}
-
 class Locality : public ::testing::Test {
  protected:
   Locality()

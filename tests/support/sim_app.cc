@@ -7,7 +7,15 @@ const rm::Application& SimApp::record() const {
 }
 
 Resource SimApp::used() const {
-  return record().live == nullptr ? Resource() : record().live->tenant.account.used;
+  return record().live == nullptr ? Resource() : record().live->tenant.used;
+}
+
+int SimApp::Preempted() const {
+  return static_cast<int>(std::ranges::count(completed, kExitPreempted, &ContainerExit::status));
+}
+
+rm::Explanation SimApp::Explain() const {
+  return rm::Explain(cluster_.manager().scheduler(), record().live->tenant, rm::Depth::kAll);
 }
 
 std::map<std::string, int> SimApp::CountByHost() const {
@@ -78,6 +86,9 @@ Result<> SimApp::Call(rm::AllocateCall call) {
     }
     row.location = rm::kAnywhere;
     row.relax_locality = ask.relax_locality;
+    row.label = ask.label;
+    if (!ask.tags.empty()) row.tags = std::make_shared<rm::Tags>(ask.tags);
+    if (ask.constraint) row.constraint = std::make_shared<rm::Constraint>(*ask.constraint);
     call.asks.push_back(row);
   }
   HEDDLE_ASSIGN(const rm::Application* application,
@@ -97,12 +108,20 @@ void SimApp::Take(const rm::AllocateReply& reply) {
       continue;
     }
     running[grant.id] = grant.node->id;
+    if (ask.replaces) request_of_[grant.id] = grant.request_id;
     if (ask.run_time)
       cluster_.exits_.emplace(cluster_.now() + *ask.run_time, std::pair(grant.node->id, grant.id));
   }
   for (const ContainerExit& exit : reply.completed) {
     running.erase(exit.id);
     completed.push_back(exit);
+    const auto request = request_of_.extract(exit.id);
+    if (!request || !asks_.contains(request.mapped())) continue;
+    // Under an id of its own, so that the count crosses no grant.
+    SimAsk again = asks_.at(request.mapped());
+    again.count = 1;
+    unsent_.insert(asks_.emplace(asks_.rbegin()->first + 1, again).first->first);
+    has_news_ = true;
   }
 }
 

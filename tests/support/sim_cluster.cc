@@ -1,6 +1,7 @@
 #include "tests/support/sim_cluster.h"
 
-#include "rm/services/records.h"
+#include "common/queues/readers.h"
+#include "rm/scheduler/audit.h"
 
 namespace heddle {
 
@@ -12,13 +13,33 @@ SimCluster::SimCluster(Properties properties) : properties(std::move(properties)
 Result<> SimCluster::Restart(bool skip_damaged) {
   HEDDLE_ASSIGN(rm::Settings settings, rm::ReadSettings(ConfigOf(properties)));
   types_ = settings.types();
-  HEDDLE_ASSIGN(rm::Recovery recovery, rm::Recover(store, types_, now_, skip_damaged));
+  HEDDLE_ASSIGN(rm::Recovery recovery, rm::Recover(store, settings, now_, skip_damaged));
   damaged = recovery.damaged;
   launches_.clear();
   manager_ =
       std::make_unique<rm::Manager>(std::move(settings), std::move(recovery.state), now_, *this);
   Audit();
   return {};
+}
+
+Result<rm::QueueAdmin::Outcome> SimCluster::Reload(bool dry_run) {
+  HEDDLE_ASSIGN(QueuePlan plan, ReadQueuePlan(ConfigOf(properties), types_));
+  Result<rm::QueueAdmin::Outcome> outcome =
+      manager_->queue_admin().Change({}, std::move(plan), dry_run);
+  Settle();
+  return outcome;
+}
+
+Result<> SimCluster::ChangeQueue(const QueueChange& change) {
+  HEDDLE_TRY(manager_->queue_admin().Change({change}, std::nullopt, false));
+  Settle();
+  return {};
+}
+
+void SimCluster::ChangeNode(const std::string& name, const rm::NodeAdmin::Edit& edit,
+                            const rm::Labels& labels) {
+  Must(manager_->node_admin().Change({{name, edit}}, false, labels));
+  Settle();
 }
 
 SimNode& SimCluster::AddNode(const Resource& capacity, std::string host) {
@@ -39,13 +60,14 @@ Result<SimApp*> SimCluster::TrySubmit(const SimSubmit& options) {
                             .user = options.user,
                             .queue = options.queue,
                             .priority = options.priority,
+                            .lifetime = options.lifetime,
                             .unmanaged = !options.master,
                             .keep_containers = options.keep_containers,
                             .max_attempts = options.max_attempts,
                             .failure_window = options.failure_window};
   if (options.master) submission.master_asks.emplace_back().key.resource.amounts = *options.master;
   const ApplicationId id = submission.id;
-  HEDDLE_TRY(manager_->applications().Submit(std::move(submission)));
+  HEDDLE_TRY(manager_->applications().Submit(std::move(submission), options.groups));
   SimApp& app = apps_.try_emplace(id, *this, id).first->second;
   active_.insert(id);
   if (!options.master) app.BecomeAttempt({id, 1});
@@ -58,13 +80,15 @@ Result<> SimCluster::Start(const rm::ApplicationRecord& application, const rm::G
   if (!target.online) return Fail(Code::kUnavailable, "the node is out of reach");
   return target.agent().Start(
       {grant.id, application.submission.user, *grant.size, grant.priority, grant.request_id,
-       Millis(grant.created), manager_->incarnation().cluster_timestamp, 10min},
+       Millis(grant.created), manager_->incarnation().cluster_timestamp, 10min, 0,
+       grant.tags != nullptr ? std::vector(grant.tags->begin(), grant.tags->end())
+                             : std::vector<std::string>()},
       {});
 }
 
 void SimCluster::Audit() {
   manager_->Settle();
-  const std::vector<std::string> faults = manager_->scheduler().Audit();
+  const std::vector<std::string> faults = rm::Audit(manager_->scheduler().books());
   if (!faults.empty()) throw std::runtime_error("audit: " + faults.front());
 }
 
@@ -123,18 +147,9 @@ void SimCluster::RunFor(Duration duration) {
   }
 }
 
-void SimCluster::Store(const rm::ApplicationRecord& record) {
-  const std::string bytes = rm::Encode(record, types_);
-  largest_record = std::max(largest_record, bytes.size());
-  Must(store.Commit({{rm::RecordKey(record.id()), bytes}}));
-}
-
-void SimCluster::Erase(const ApplicationId& id) {
-  Must(store.Commit({{rm::RecordKey(id), std::nullopt}}));
-}
-
-void SimCluster::Store(const rm::Keys& keys) {
-  Must(store.Commit({{std::string(rm::kKeysRecord), rm::Encode(keys)}}));
+void SimCluster::Write(std::string key, std::optional<std::string> value) {
+  largest_record = std::max(largest_record, value.value_or("").size());
+  Must(store.Commit({{std::move(key), std::move(value)}}));
 }
 
 void SimCluster::LaunchMaster(const rm::ApplicationRecord& /*record*/, const rm::Grant& grant) {

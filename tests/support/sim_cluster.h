@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "rm/manager.h"
+#include "rm/scheduler/explain.h"
+#include "rm/services/records.h"
 #include "state/store.h"
 #include "tests/support/sim_node.h"
 #include "tests/support/testing.h"
@@ -24,6 +26,8 @@ struct SimSubmit {
   int32_t max_attempts = 0;
   bool keep_containers = false;
   Duration failure_window = {};
+  std::vector<std::string> groups = {};
+  std::optional<Duration> lifetime = {};
 };
 
 struct SimAsk {
@@ -33,6 +37,10 @@ struct SimAsk {
   std::vector<std::string> places = {};  // Hosts and racks.
   bool relax_locality = true;
   std::optional<Duration> run_time = {};  // Without one, a container runs until it is stopped.
+  bool replaces = false;                  // It asks again for each container that ends.
+  std::optional<std::string> label = {};
+  rm::Tags tags = {};
+  std::optional<rm::Constraint> constraint = {};
 };
 
 // An application's master, behaving as Hadoop's client library does.
@@ -50,6 +58,8 @@ class SimApp {
   const rm::Application& record() const;
   Resource used() const;
   std::map<std::string, int> CountByHost() const;
+  int Preempted() const;
+  rm::Explanation Explain() const;
 
   const ApplicationId id;
   bool starts_containers = true;
@@ -74,11 +84,12 @@ class SimApp {
   int32_t response_id_ = 0;
   bool has_news_ = false;
   std::map<int64_t, SimAsk> asks_;  // By request id, with the counts that are left.
+  std::map<ContainerId, int64_t> request_of_;
   std::set<int64_t> unsent_;
 };
 
 // The real cores of the manager and its nodes on a simulated clock. It audits after every step.
-class SimCluster final : public rm::Effects {
+class SimCluster final : public rm::RecordWriter {
  public:
   explicit SimCluster(Properties properties = {});
 
@@ -100,7 +111,17 @@ class SimCluster final : public rm::Effects {
 
   rm::Manager& manager() { return *manager_; }
   Time now() const { return now_; }
-  const Resource& used() const { return manager_->scheduler().queues().root().account.used; }
+  const Resource& used() const { return manager_->scheduler().queues().root().account().used; }
+  const rm::QueueShare& share(const std::string& queue) const {
+    return *Must(manager_->scheduler().queues().Find(queue))->shares[0];
+  }
+  const ResourceTypes& types() const override { return types_; }
+
+  // Reads `properties` again.
+  Result<rm::QueueAdmin::Outcome> Reload(bool dry_run = false);
+  Result<> ChangeQueue(const QueueChange& change);
+  void ChangeNode(const std::string& name, const rm::NodeAdmin::Edit& edit,
+                  const rm::Labels& labels = {});
   std::deque<SimNode>& nodes() { return nodes_; }
 
   Properties properties;
@@ -119,9 +140,7 @@ class SimCluster final : public rm::Effects {
   std::string RandomBytes(size_t count) override {
     return std::string(count, static_cast<char>(++random_));
   }
-  void Store(const rm::ApplicationRecord& record) override;
-  void Erase(const ApplicationId& id) override;
-  void Store(const rm::Keys& keys) override;
+  void Write(std::string key, std::optional<std::string> value) override;
   void LaunchMaster(const rm::ApplicationRecord& record, const rm::Grant& grant) override;
   void MasterHasNews(const ApplicationId& id) override;
   void NodeHasOrders(const NodeId& id) override { node(id).has_news = true; }

@@ -36,12 +36,16 @@ bool SimNode::Work(Time now) {
 void SimNode::Register(rm::Manager& manager) {
   rm::NodeRegistration registration{id, 8042, capacity, health, {}, agent_->applications()};
   const auto held = [](const nm::Ticket& ticket, std::optional<ContainerExit> exit) {
-    return rm::HeldContainer{ticket.id,
-                             ticket.size,
-                             ticket.priority,
-                             ticket.request_id,
-                             FromMillis(ticket.created_ms),
-                             std::move(exit)};
+    return rm::HeldContainer{
+        ticket.id,
+        ticket.size,
+        ticket.priority,
+        ticket.request_id,
+        FromMillis(ticket.created_ms),
+        std::move(exit),
+        ticket.version,
+        ticket.tags.empty() ? nullptr
+                            : std::make_shared<rm::Tags>(ticket.tags.begin(), ticket.tags.end())};
   };
   for (const auto& [key, container] : agent_->containers()) {
     if (container.state != nm::ContainerState::kAbandoned)
@@ -73,6 +77,11 @@ void SimNode::Report(rm::Manager& manager) {
   response_id_ = reply->response_id;
   for (const ContainerExit& exit : beat.ended) agent_->MarkReported(exit.id);
   for (const ContainerId& key : reply->last_sent.forget) agent_->Forget(key);
+  agent_->SetCapacity(reply->node.capacity);
+  for (const ContainerId& key : reply->last_sent.resize) {
+    if (const rm::Container* container = manager.scheduler().Find(key))
+      std::ignore = agent_->Resize(key, *container->size, container->version);
+  }
   for (const ContainerId& key : reply->last_sent.kill) agent_->Kill(key);
   for (const ApplicationId& key : reply->last_sent.finished_applications)
     agent_->FinishApplication(key);

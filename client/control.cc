@@ -1,0 +1,78 @@
+#include "client/control.h"
+
+#include "common/rpc/channel.h"
+#include "common/rpc/codec.h"
+#include "common/rpc/protocols.h"
+#include "proto/heddle/control.pb.h"
+
+namespace heddle::client {
+namespace {
+
+std::vector<QueueReport> ReadQueues(const wire::QueueList& list, const ResourceTypes& types) {
+  const auto amounts = [&](const wire::Resource& resource) {
+    return FromWire(resource, types).value_or(ResourceSpec()).amounts;
+  };
+  std::vector<QueueReport> reports;
+  for (const wire::QueueList::Row& row : list.rows()) {
+    reports.push_back({row.path(), row.label(), row.state(), row.order(), amounts(row.guarantee()),
+                       amounts(row.cap()), amounts(row.used()), row.share(), row.applications()});
+  }
+  return reports;
+}
+
+}  // namespace
+
+Result<Explanation> Control::Explain(const ApplicationId& id) {
+  wire::ApplicationRequest request;
+  ToWire(id, request.mutable_id());
+  HEDDLE_ASSIGN(const auto response, cluster_.channel_->Await(wire::kExplain, request));
+  Explanation explanation{response.reason(), response.summary(), response.advice(),
+                          response.place(),  response.waiting(), {}};
+  for (const auto& refusal : response.refusals())
+    explanation.refusals.emplace_back(refusal.reason(), refusal.nodes());
+  return explanation;
+}
+
+Result<std::vector<QueueReport>> Control::Queues() {
+  HEDDLE_ASSIGN(const auto response, cluster_.channel_->Await(wire::kListQueues, {}));
+  return ReadQueues(response, cluster_.types());
+}
+
+Result<QueueOutcome> Control::ChangeQueues(const std::vector<QueueChange>& changes, bool reload,
+                                           bool dry_run) {
+  wire::ChangeQueuesRequest request;
+  request.set_reload(reload);
+  request.set_dry_run(dry_run);
+  for (const QueueChange& change : changes) {
+    wire::QueueChange& entry = *request.add_changes();
+    entry.set_kind(static_cast<wire::QueueChange::Kind>(change.kind));
+    entry.set_path(change.path);
+    ToWire(change.settings, entry.mutable_settings());
+  }
+  HEDDLE_ASSIGN(const auto response, cluster_.admin_channel_->Await(wire::kChangeQueues, request));
+  QueueOutcome outcome{ReadQueues(response.before(), cluster_.types()),
+                       ReadQueues(response.after(), cluster_.types()),
+                       {},
+                       {response.warnings().begin(), response.warnings().end()}};
+  for (const auto& victim : response.victims())
+    outcome.victims.push_back({FromWire(victim.container()), victim.queue(), victim.node()});
+  return outcome;
+}
+
+Result<> Control::ChangeNode(const NodeChange& change) {
+  wire::ChangeNodeRequest request;
+  request.set_node(change.node);
+  if (change.drain) request.set_drain(*change.drain);
+  if (change.drain_timeout) request.set_drain_timeout_ms(change.drain_timeout->count());
+  if (change.label) request.mutable_label()->set_name(*change.label);
+  if (change.label && change.exclusive) request.mutable_label()->set_exclusive(*change.exclusive);
+  for (const auto& [name, value] : change.attributes) {
+    wire::TextPair& pair = *request.add_attributes();
+    pair.set_key(name);
+    if (value) pair.set_value(*value);
+  }
+  HEDDLE_TRY(cluster_.admin_channel_->Await(wire::kChangeNode, request));
+  return {};
+}
+
+}  // namespace heddle::client
