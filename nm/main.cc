@@ -55,5 +55,5 @@ Result<> Serve(const Configuration& config) {
 
 int main(int argc, char** argv) {
   return heddle::RunDaemon(argc, argv, "The node manager: runs containers on this machine.",
-                           &heddle::nm::Serve);
+                           heddle::Reader::kNode, &heddle::nm::Serve);
 }

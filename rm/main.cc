@@ -72,5 +72,5 @@ Result<> Serve(const Configuration& config) {
 
 int main(int argc, char** argv) {
   return heddle::RunDaemon(argc, argv, "The resource manager: hands out the cluster's resources.",
-                           &heddle::rm::Serve);
+                           heddle::Reader::kManager, &heddle::rm::Serve);
 }

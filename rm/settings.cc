@@ -11,7 +11,7 @@ Result<Settings> ReadSettings(const Configuration& config) {
   SettingsReader read(config);
   Settings settings;
   HEDDLE_ASSIGN(settings.scheduler.resources, ReadResourceSettings(config));
-  HEDDLE_ASSIGN(settings.racks, ReadRackTable(read.File(keys::kTopologyTable)));
+  HEDDLE_ASSIGN(settings.racks, ReadRackTable(read.OptionalFile(keys::kTopologyTable)));
   settings.heartbeat = read.Milliseconds(keys::kHeartbeat);
   settings.scheduler.delays = {read.Integer(keys::kNodeDelay), read.Integer(keys::kRackDelay),
                                settings.heartbeat};

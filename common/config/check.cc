@@ -69,6 +69,18 @@ void WarnOfRefusals(const Configuration& config, Findings& findings) {
   }
 }
 
+void CheckManagersFiles(const Configuration& config, Findings& findings) {
+  SettingsReader read(config);
+  Note(ReadResourceSettings(config), findings);
+  Note(ReadRackTable(read.OptionalFile(keys::kTopologyTable)), findings);
+  Note(ReadHostLists(config), findings);
+  for (const Key* key : {&keys::kTopologyTable, &keys::kIncludedHosts, &keys::kExcludedHosts}) {
+    if (read.File(*key) == read.OptionalFile(*key)) continue;
+    findings.warnings.push_back(fmt::format("{}: {} does not exist, and counts as empty",
+                                            config.Locate(key->name), read.File(*key).string()));
+  }
+}
+
 Findings CheckProfiles(const fs::path& path) {
   Findings findings;
   Result<Configuration> config = Configuration::Load(fs::absolute(path).parent_path());
@@ -110,20 +122,21 @@ Result<Configuration> LoadFor(const fs::path& path) {
 
 }  // namespace
 
-Findings CheckConfiguration(const Configuration& config) {
+Findings CheckConfiguration(const Configuration& config, Reader reader) {
   Findings findings{.errors = {}, .warnings = config.warnings()};
   Note(CheckValues(config), findings);
   WarnOfRefusals(config, findings);
-  Note(ReadRackTable(SettingsReader(config).File(keys::kTopologyTable)), findings);
-  Note(ReadHostLists(config), findings);
-  Note(ReadResourceSettings(config), findings);
   const Result<ResourceTypes> types = ReadResourceTypes(config);
+  Note(types, findings);
   if (!types) return findings;
   Note(ReadNodeResource(config, *types), findings);
   std::set<std::string> queue_keys;
   const Result<QueuePlan> plan = ReadQueuePlan(config, *types, &queue_keys);
-  Note(plan, findings);
-  if (plan) std::ranges::copy(plan->warnings, std::back_inserter(findings.warnings));
+  if (reader == Reader::kManager) {
+    Note(plan, findings);
+    if (plan) std::ranges::copy(plan->warnings, std::back_inserter(findings.warnings));
+    CheckManagersFiles(config, findings);
+  }
   std::ranges::move(AdviseOnKeys(config, *types, queue_keys),
                     std::back_inserter(findings.warnings));
   return findings;

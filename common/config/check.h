@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -16,7 +17,9 @@ struct Findings {
 
 // Applies the checks that the daemons apply at their start, apart from those that depend on the
 // machine, and warns of keys that are misspelt or that Heddle does not honour.
-Findings CheckConfiguration(const Configuration& config);
+// A node does not read the manager's files, so a fault in those must not keep it from starting.
+enum class Reader : uint8_t { kManager, kNode };
+Findings CheckConfiguration(const Configuration& config, Reader reader = Reader::kManager);
 
 // Checks a configuration folder or a single file. A file with one of the usual names is read
 // together with the others beside it.

@@ -53,9 +53,9 @@ bool HostLists::Admits(const std::string& host) const {
 Result<HostLists> ReadHostLists(const Configuration& config) {
   SettingsReader read(config);
   HostLists lists;
-  HEDDLE_ASSIGN(const Hosts included, ReadHosts(read.File(keys::kIncludedHosts)));
+  HEDDLE_ASSIGN(const Hosts included, ReadHosts(read.OptionalFile(keys::kIncludedHosts)));
   for (const auto& [host, timeout] : included) lists.included.insert(host);
-  HEDDLE_ASSIGN(lists.excluded, ReadHosts(read.File(keys::kExcludedHosts)));
+  HEDDLE_ASSIGN(lists.excluded, ReadHosts(read.OptionalFile(keys::kExcludedHosts)));
   return lists;
 }
 

@@ -93,6 +93,11 @@ std::vector<fs::path> SettingsReader::Folders(const Key& key) {
   return folders;
 }
 
+fs::path SettingsReader::OptionalFile(const Key& key) {
+  std::error_code error;
+  return fs::exists(File(key), error) || error ? File(key) : fs::path();
+}
+
 fs::path SettingsReader::File(const Key& key) {
   const std::string name = Text(key);
   return name.empty() ? fs::path() : config_.directory() / name;

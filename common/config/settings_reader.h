@@ -35,6 +35,9 @@ class SettingsReader {
   // A file, relative to the configuration folder. Empty if the key is unset.
   std::filesystem::path File(const Key& key);
 
+  // The same, and also empty if there is no such file, as Hadoop has it for lists of hosts.
+  std::filesystem::path OptionalFile(const Key& key);
+
   // For keys whose names are put together at run time. They give nothing if the key is unset.
   std::optional<std::string> Text(std::string_view name);
   std::optional<bool> Boolean(std::string_view name);

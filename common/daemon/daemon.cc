@@ -26,7 +26,7 @@ DEFINE_bool(stop_with_parent, false, "stop when the process that started the dae
 namespace heddle {
 namespace {
 
-Result<Configuration> LoadForDaemon(std::span<char*> overrides) {
+Result<Configuration> LoadForDaemon(std::span<char*> overrides, Reader reader) {
   Configuration config;
   if (const auto directory = FindConfigDirectory(FLAGS_conf)) {
     HEDDLE_ASSIGN(config, Configuration::Load(*directory));
@@ -36,7 +36,7 @@ Result<Configuration> LoadForDaemon(std::span<char*> overrides) {
     if (equals == std::string::npos) return Invalid("expected KEY=VALUE, not '{}'", pair);
     config.Set(pair.substr(0, equals), std::string(pair.substr(equals + 1)));
   }
-  const Findings findings = CheckConfiguration(config);
+  const Findings findings = CheckConfiguration(config, reader);
   for (const std::string& warning : findings.warnings) LOG(WARNING) << warning;
   if (!findings.errors.empty()) return Invalid("{}", fmt::join(findings.errors, "\n"));
   // Carrying on would leave open a cluster that its operator believes to be closed.
@@ -48,7 +48,7 @@ Result<Configuration> LoadForDaemon(std::span<char*> overrides) {
 
 }  // namespace
 
-int RunDaemon(int argc, char** argv, const char* summary,
+int RunDaemon(int argc, char** argv, const char* summary, Reader reader,
               const std::function<Result<>(const Configuration&)>& serve) {
   gflags::SetUsageMessage(fmt::format("[--conf DIR] [KEY=VALUE]...\n{}", summary));
   gflags::SetVersionString(std::string(kVersion));
@@ -59,7 +59,7 @@ int RunDaemon(int argc, char** argv, const char* summary,
   if (FLAGS_stop_with_parent) prctl(PR_SET_PDEATHSIG, SIGTERM);
   RaiseFileLimit();
 
-  const Result<Configuration> config = LoadForDaemon({argv + 1, argv + argc});
+  const Result<Configuration> config = LoadForDaemon({argv + 1, argv + argc}, reader);
   const Result<> served = config ? serve(*config) : Result<>(Failure(config.error()));
   if (!served) LOG(ERROR) << served.error().message;
   return served ? 0 : 1;

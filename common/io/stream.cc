@@ -65,7 +65,7 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
  private:
   // Thousands of connections are idle at any time, so buffers start small and shrink again.
   static constexpr size_t kSmallBuffer = 1024;
-  static constexpr size_t kKeptBuffer = size_t{64} << 10;
+  static constexpr size_t kKeptBuffer = size_t{4} << 10;
   static constexpr size_t kMaxUnread = size_t{1} << 20;
 
   static void Empty(std::string& buffer) {

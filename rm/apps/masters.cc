@@ -131,20 +131,19 @@ void Masters::ComposeReply(Application& application, const AllocateCall& call) {
   MasterSession& session = application.live->session;
   session.has_allocated = true;
   for (const auto& [node, id] : session.receipts_sent) nodes_.OrderForget(*node, id);
-  session.receipts_sent.clear();
-  session.receipts_sent.swap(session.receipts);
+  // The lists are handed over and not reused, or each would keep the size of its largest burst.
+  session.receipts_sent = std::exchange(session.receipts, {});
 
   AllocateReply& reply = session.last_reply;
   reply.response_id = NextResponseId(call.response_id);
-  reply.completed.clear();
-  reply.completed.swap(session.completed);
+  reply.completed = std::exchange(session.completed, {});
   const auto hand_over = [&](std::vector<ContainerId>& ids, std::vector<Grant>& grants) {
-    grants.clear();
-    for (const ContainerId& id : ids) {
+    grants = std::vector<Grant>();
+    grants.reserve(ids.size());
+    for (const ContainerId& id : std::exchange(ids, {})) {
       if (Container* container = scheduler_.Find(id))
         grants.push_back(Hand(application, *container));
     }
-    ids.clear();
   };
   hand_over(session.granted, reply.granted);
   hand_over(session.inherited, reply.inherited);

@@ -67,12 +67,6 @@ struct NodeOrders {
   std::vector<ContainerId> resize;
 
   bool urgent() const { return !kill.empty() || !resize.empty() || !finished_applications.empty(); }
-  void Clear() {
-    kill.clear();
-    finished_applications.clear();
-    forget.clear();
-    resize.clear();
-  }
 };
 
 struct TrackedNode {

@@ -20,7 +20,7 @@ void RepeatOrders(TrackedNode& tracked) {
   AppendAll(tracked.pending.finished_applications, tracked.last_sent.finished_applications);
   AppendAll(tracked.pending.forget, tracked.last_sent.forget);
   AppendAll(tracked.pending.resize, tracked.last_sent.resize);
-  tracked.last_sent.Clear();
+  tracked.last_sent = {};
 }
 
 }  // namespace
@@ -134,8 +134,7 @@ const TrackedNode* NodeTracker::Heartbeat(const NodeBeat& beat) {
   if (!repeated) DropUnseen(tracked->node);
 
   tracked->response_id = NextResponseId(beat.response_id);
-  std::swap(tracked->last_sent, tracked->pending);
-  tracked->pending.Clear();
+  tracked->last_sent = std::exchange(tracked->pending, {});
   return tracked;
 }
 

@@ -84,7 +84,8 @@ TEST(QueueCorpus, PublicFilesLoadOrAreRefusedWithTheirCause) {
   if (!Corpus("")) GTEST_SKIP() << "HEDDLE_CORPUS is not set";
   const Properties refused{{"acls-fair-on-root.xml", "queue root is a parent"},
                            {"hdp22-label-minus-one.xml", "-1 is not from 0 to 100"},
-                           {"derived-mixed-weights-autocreate.xml", "root.production is a leaf"}, {"malformed-declaration.xml", "not well-formed"},
+                           {"derived-mixed-weights-autocreate.xml", "root.production is a leaf"},
+                           {"malformed-declaration.xml", "not well-formed"},
                            {"pools-nonsense-values.xml", "'qqq'"}};
   for (const char* folder : {"capacity-scheduler", "fair-scheduler"}) {
     for (const fs::directory_entry& file : fs::directory_iterator(Corpus(folder).value())) {
