@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 #include "common/text.h"
 
@@ -172,12 +173,12 @@ Result<QueueEdits> AddChanges(QueueEdits edits, const std::vector<QueueChange>& 
 }
 
 Result<QueuePlan> ApplyEdits(QueuePlan plan, const QueueEdits& edits, const ResourceTypes& types) {
+  for (const auto& [path, edit] : edits | std::views::reverse) {
+    if (edit.deleted && plan.ChildrenOf(path).empty()) plan.queues.erase(path);
+  }
   for (const auto& [path, edit] : edits) {
+    if (edit.deleted) continue;
     const auto parent = plan.queues.find(ParentPath(path));
-    if (edit.deleted) {
-      if (plan.ChildrenOf(path).empty()) plan.queues.erase(path);
-      continue;
-    }
     if (plan.queues.contains(path)) {
       plan.warnings.push_back(fmt::format(
           "queue {} has settings from `heddle queue`, which win over the file's", path));

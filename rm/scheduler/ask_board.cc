@@ -156,7 +156,9 @@ Demand* AskBoard::FirstAdmitted(AskClass& ask_class) {
   Demand* demand = ask_class.root;
   while (demand->ask == nullptr) {
     if (demand->held || demand->line.empty()) return nullptr;  // Only the root can be.
-    if (BoundOf(*demand->account, ask_class, demand->account->used) == Bound::kNone) {
+    const Account& account = *demand->account;
+    if (account.kind == Account::Kind::kTenant ||
+        BoundOf(account, ask_class, account.used + account.reserved) == Bound::kNone) {
       demand = &*demand->line.begin();
     } else {
       SetHeld(*demand, true);
@@ -182,10 +184,20 @@ Demand* AskBoard::Next() {
 
 bool AskBoard::ReserveForEarlier(const Demand& next, Node& node) {
   const bool next_borrows = next.ask_class->kind == AskClass::Kind::kLoan;
-  const auto reserves = [&](Ask& ask) {
+  const auto reserves = [&](Ask& ask, const Account* capped = nullptr) {
     return ask.partition == node.partition && (next_borrows || GoesBefore(ask.demand, next)) &&
-           reservations_.TryReserve(ask, node);
+           reservations_.TryReserve(ask, node, capped);
   };
+  // Small asks can starve a large one under a cap, just as on a node.
+  for (const Account* account = &next.ask->account().share->account;
+       account != nullptr && !next_borrows; account = account->parent) {
+    if (!account->holds_demands) continue;
+    for (const std::unique_ptr<Demand>& held : account->demands) {
+      const Demand* first = held.get();
+      while (!first->line.empty()) first = &*first->line.begin();
+      if (held->held && first->ask != nullptr && reserves(*first->ask, account)) return true;
+    }
+  }
   for (auto& [key, ask_class] : classes_) {
     if (!ask_class.parked || ask_class.partition != node.partition ||
         ask_class.kind == AskClass::Kind::kLoan)

@@ -180,7 +180,10 @@ void Books::ChargeReservation(Node& node, const Reservation& reservation, int si
   for (Account* account = reservation.account; account != nullptr; account = account->parent) {
     AddSigned(account->reserved, reservation.need, sign);
     if (reservation.is_claim) AddSigned(account->claimed, reservation.need, sign);
+    if (sign < 0) ReleaseHeld(*account);
   }
+  if (reservation.is_claim && reservation.ask->key->for_master)
+    reservation.account->share->claimed_masters += sign;
   Rerank(reservation.ask->tenant, *reservation.account);
   Offer(node);
 }

@@ -57,11 +57,13 @@ class AskExplainer {
 
   Explanation Run(Depth depth) {
     if (depth != Depth::kLimits) Survey();
-    Explanation explanation = partition_.pool.size() == 0 ? NoNodes()
-                              : Blocker(ask_) != nullptr  ? Limited(*Blocker(ask_))
-                              : depth == Depth::kLimits
-                                  ? Explanation{"no-room", "No node that it may use has room."}
-                                  : Unplaced();
+    Explanation explanation =
+        partition_.pool.size() == 0 ? NoNodes()
+        : ask_.claims > 0 ? Explanation{"preempting", "Containers are being preempted for it.",
+                                        "It starts when their grace is over."}
+        : Blocker(ask_) != nullptr ? Limited(*Blocker(ask_))
+        : depth == Depth::kLimits  ? Explanation{"no-room", "No node that it may use has room."}
+                                   : Unplaced();
     explanation.summary.insert(0, ask_.key->for_master
                                       ? "Its master waits. "
                                       : fmt::format("{} container(s) wait. ", ask_.count));
@@ -117,17 +119,21 @@ class AskExplainer {
   Explanation Limited(const Account& account) const {
     const QueueShare& share = *account.share;
     const QueueSpec& spec = share.queue.spec;
-    const Bound bound = BoundOf(account, *ask_.demand.ask_class, account.used);
+    const Bound bound = BoundOf(account, *ask_.demand.ask_class, account.used + account.reserved);
     if (bound == Bound::kUserLimit) return UserLimited(account);
     const Resource limit = bound == Bound::kCap ? share.ceiling : LimitOfMasters(share);
-    const Resource& used = bound == Bound::kCap ? account.used : account.used_by_masters;
+    const Resource used =
+        bound == Bound::kCap ? account.used + account.reserved : account.used_by_masters;
     const size_t type = ShortType(need_, limit - used);
     const std::string numbers =
         fmt::format("limit {}, in use {}, wanted {}", Amount(type, limit[type]),
                     Amount(type, used[type]), Amount(type, need_[type]));
     const int64_t enough = used[type] + need_[type];
     if (bound == Bound::kCap) {
-      return {"queue-cap", fmt::format("Queue {} is at its cap: {}.", spec.path, numbers),
+      return {"queue-cap",
+              fmt::format(
+                  "Queue {} is at its cap: {}.{}", spec.path, numbers,
+                  account.reserved.empty() ? "" : " That counts room reserved for a large ask."),
               fmt::format("Raise {} to {} or more, or move the application.",
                           SettingFor(spec, Limit::kCap, partition_.label), Amount(type, enough))};
     }
@@ -200,9 +206,7 @@ class AskExplainer {
     if (masters_block)
       summary += fmt::format(" Masters hold {} of {}.", everyone.used_by_masters[type],
                              Amount(type, total));
-    if (ask_.claims > 0)
-      return {"preempting", summary + " Containers are being preempted for it.",
-              "It starts when their grace is over."};
+
     if (!ask_.reserved_on.empty())
       summary += fmt::format(" {} is reserved for it.", ask_.reserved_on.front()->address);
     std::string advice = fmt::format(

@@ -53,10 +53,17 @@ Bound BoundOf(const Account& account, const AskClass& ask_class, const Resource&
                                                                       : Bound::kMasterShare;
 }
 
+bool CapCanDrainFor(const Account& account, const Ask& ask) {
+  const Account& own = ask.account();
+  return BoundOf(account, *ask.demand.ask_class, account.used) == Bound::kCap &&
+         ask.need().FitsIn(account.share->ceiling - account.used_by_masters -
+                           (own.used - own.used_by_masters));
+}
+
 const Account* Blocker(const Ask& ask, View view) {
   for (const Account* account = &ask.account(); account != nullptr; account = account->parent) {
     Resource held = view == View::kAfterPreemption ? account->Planned() : account->used;
-    if (view == View::kWithReservations) held += account->reserved;
+    if (view == View::kNow) held += account->reserved;
     if (BoundOf(*account, *ask.demand.ask_class, held) != Bound::kNone) return account;
   }
   return nullptr;

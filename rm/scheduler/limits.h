@@ -14,10 +14,17 @@ enum class Bound : uint8_t { kNone, kCap, kMasterShare, kUserLimit };
 Bound BoundOf(const Account& account, const AskClass& ask_class, const Resource& held);
 
 // What the accounts are taken to hold.
-enum class View : uint8_t { kNow, kWithReservations, kAfterPreemption };
+enum class View : uint8_t {
+  kNow,       // With what is reserved, so that room freed under a limit is kept for its ask too.
+  kUsedOnly,  // For serving a reservation.
+  kAfterPreemption,
+};
 
 // The lowest account, from the ask's own up to the root, whose limit stops it; or null.
 const Account* Blocker(const Ask& ask, View view = View::kNow);
+
+// Whether the ask would fit under the account's cap once other applications' tasks have ended.
+bool CapCanDrainFor(const Account& account, const Ask& ask);
 
 // The most that a user may hold, as a part of the partition. A user below it gets one more
 // container, whatever its size.

@@ -44,6 +44,11 @@ std::optional<Claimant> Preemptor::ClaimantFor(const Ask& ask) const {
   const PreemptionSettings& settings = books_.queues().plan().preemption;
   if (!settings.enabled || !ask.waits() || ask.claims >= ask.count || ask.retry.pending())
     return std::nullopt;
+  // The master share and constraints see only what has been granted, so these claim one at a time.
+  const bool one_at_a_time = ask.key->for_master && ask.tenant.queue->spec.master_share < 1;
+  if ((one_at_a_time && ask.account().share->claimed_masters > 0) ||
+      (ask.claims > 0 && ask.constraint && ask.tags))
+    return std::nullopt;
   const Queue& queue = *ask.tenant.queue;
   const auto lowest = lowest_priority_.find(&queue);
   const Claimant claimant{ask, IsEntitled(ask),
@@ -106,6 +111,7 @@ void Preemptor::Review(Node& node) {
   if (node.reservations.empty() || !node.reservations.front().is_claim) return;
   const std::vector<Reservation> earlier = node.reservations;
   reservations_.Clear(node);
+  if (node.quiet || !node.usable) return;
   for (const Reservation& reservation : earlier) {
     Ask& ask = *reservation.ask;
     if (!reservation.is_claim) continue;

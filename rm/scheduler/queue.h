@@ -40,6 +40,7 @@ struct QueueShare {
 
   // For preemption. Queues that want nothing leave their weights' part to the others.
   Amounts deserved{};
+  int claimed_masters = 0;
   std::optional<Time> below_floor_since;
   std::optional<Time> below_share_since;
 };

@@ -28,12 +28,14 @@ bool CanDrainFor(const Ask& ask, const Node& node) {
 
 }  // namespace
 
-bool Reservations::TryReserve(Ask& ask, Node& node) {
+bool Reservations::TryReserve(Ask& ask, Node& node, const Account* capped) {
+  if (capped != nullptr && (!capped->reserved.empty() || !CapCanDrainFor(*capped, ask)))
+    return false;
   const size_t allowed = std::max<size_t>(node.partition->pool.size() / kNodesPerReservation, 1);
   if (!node.reservations.empty() || std::cmp_greater_equal(ask.reserved_on.size(), ask.count) ||
       std::cmp_greater_equal(ask.demand.ask_class->reservations, allowed) ||
       books_.now() < ask.no_reserving_until || !MayReserve(ask, node) || !CanDrainFor(ask, node) ||
-      Blocker(ask, View::kWithReservations) != nullptr) {
+      Blocker(ask) != capped) {
     return false;
   }
   Add(ask, node, false);
@@ -71,9 +73,12 @@ Ask* Reservations::TakeReady(Node& node) {
   for (size_t index = 0; index < node.reservations.size();) {
     const Reservation& reservation = node.reservations[index];
     Ask& ask = *reservation.ask;
-    const bool admitted = Blocker(ask) == nullptr;
+    const Account* blocker = Blocker(ask, View::kUsedOnly);
+    const bool admitted = blocker == nullptr;
     // A claim's limit may have room once its victims are gone.
-    if (!MayReserve(ask, node) || (!admitted && (!reservation.is_claim || node.leaving.empty()))) {
+    const bool hopeful =
+        admitted || (reservation.is_claim ? !node.leaving.empty() : CapCanDrainFor(*blocker, ask));
+    if (!MayReserve(ask, node) || !hopeful) {
       Drop(node, index);
     } else if (admitted && !node.quiet && reservation.need.FitsIn(room)) {
       Drop(node, index);
@@ -109,10 +114,20 @@ void Reservations::Clear(Node& node) {
 // An ask can reach a limit, and a node can stall, without any event on that node.
 void Reservations::Review() {
   for (const auto& [number, node] : std::map(nodes_)) {
-    const Reservation& last = node->reservations.back();
+    const Reservation last = node->reservations.back();
+    const auto instead = [&](const Node& other) {
+      return other.reservations.empty() && MayUse(*last.ask, other);
+    };
     if (!last.is_claim && books_.now() >= std::max(last.since, node->last_release) + patience_) {
       last.ask->no_reserving_until = books_.now() + patience_;
       Drop(*node, node->reservations.size() - 1);
+    } else if (!last.is_claim && !last.need.FitsIn(node->capacity - node->used) &&
+               Blocker(*last.ask, View::kUsedOnly) == nullptr) {
+      // Near a limit, its own reservation keeps the ask from a node that has come free.
+      if (Node* free = last.ask->partition->pool.index().Find(last.need, instead)) {
+        Drop(*node, node->reservations.size() - 1);
+        Add(*last.ask, *free, false);
+      }
     }
     books_.Offer(*node);
   }

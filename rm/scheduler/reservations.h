@@ -14,7 +14,8 @@ class Reservations {
       : books_(books), patience_(patience), review_(timeline) {}
 
   // Reserves the node for the ask, if waiting there can end in a grant. Gives whether it did.
-  bool TryReserve(Ask& ask, Node& node);
+  // With `capped`, it is that account's cap that the ask waits under, and not the node.
+  bool TryReserve(Ask& ask, Node& node, const Account* capped = nullptr);
 
   // The node's plain reservations give way to a claim.
   void Claim(Ask& ask, Node& node);

@@ -82,9 +82,14 @@ void Scheduler::SetPriority(Tenant& tenant, int32_t priority) {
 Result<> Scheduler::Move(Tenant& tenant, Queue& queue) {
   if (tenant.queue == &queue) return {};
   for (const std::unique_ptr<Account>& account : tenant.accounts) {
-    if (account != nullptr && !account->demands.empty())
-      HEDDLE_TRY(CheckLabel(queue, account->share->partition.label));
+    const bool holds =
+        account != nullptr && account->containers > 0 && account->share->partition.exclusive;
+    if (holds) HEDDLE_TRY(CheckLabel(queue, account->share->partition.label));
   }
+  for (const auto& [key, ask] : tenant.asks) {
+    if (ask.count > 0) HEDDLE_TRY(CheckLabel(queue, ask.partition->label));
+  }
+  if (tenant.label) HEDDLE_TRY(CheckLabel(queue, *tenant.label));
   board_.Suspend(tenant);
   for (Container& container : tenant.containers) books_.Charge(container, -1);
   running_limits_.Remove(tenant);

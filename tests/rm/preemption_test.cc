@@ -59,6 +59,39 @@ TEST(Preemption, TheFewestThenTheYoungestDieAndMastersLast) {
   EXPECT_EQ(managed.record().attempt().number, 1);
 }
 
+TEST(Preemption, RoomFreedUnderACapDoesNotGoBackToTheVictim) {
+  SimCluster cluster(Preempting(Capacity(std::string(kHalves) + "; root.a.maximum-capacity=50")));
+  SimNode& home = cluster.AddNode({4096, 4});
+  SimApp& low = cluster.Submit({"a"});
+  low.Ask({.count = 9, .replaces = true});
+  cluster.AddNode({4096, 4});
+  low.Ask({});
+  cluster.RunFor(1s);
+  ASSERT_THAT(low.running, SizeIs(4));
+  for (SimNode& node : cluster.nodes()) node.stubborn = true;
+  SimApp& high = cluster.Submit({.queue = "a", .priority = 1});
+  high.Ask({.size = {2048, 2}});
+  cluster.RunFor(7s);
+  for (const ContainerExit& exit : std::vector(low.completed)) {
+    home.Exit(exit.id, 137);
+    cluster.nodes()[1].Exit(exit.id, 137);
+    cluster.Settle();
+  }
+  EXPECT_THAT(high.running, SizeIs(1));
+  EXPECT_EQ(low.Preempted(), 2);
+}
+
+TEST(Preemption, NothingDiesForMastersThatTheirShareWouldRefuse) {
+  SimCluster cluster(
+      Preempting(Capacity(std::string(kHalves) + "; maximum-am-resource-percent=0.1")));
+  cluster.AddNode({8192, 8});
+  SimApp& borrower = cluster.Submit({"a"});
+  borrower.Ask({.count = 8});
+  for (int count = 0; count < 4; ++count) cluster.Submit({.queue = "b", .master = {{1024, 1}}});
+  cluster.RunFor(1min);
+  EXPECT_EQ(borrower.Preempted(), 1);
+}
+
 TEST(Preemption, TheFairSchedulerWaitsOutItsTimeout) {
   const TempDir dir;
   SimCluster cluster(Preempting(

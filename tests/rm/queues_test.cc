@@ -220,6 +220,15 @@ TEST(LiveChange, QueuesGoOpenClosingClosedAndChangesAreStored) {
   EXPECT_THAT(cluster.manager().scheduler().queues().all(), SizeIs(2));
 }
 
+TEST(LiveChange, ABranchOfTheFileCanBeDeleted) {
+  SimCluster cluster(
+      Capacity(std::string(kSixtyForty) + "; root.a.queues=leaf; root.a.leaf.capacity=100"));
+  EXPECT_THAT(Why(cluster.ChangeQueue({kDelete, "a"})), HasSubstr("has children"));
+  Must(cluster.ChangeQueue({kDelete, "leaf"}));
+  Must(cluster.ChangeQueue({kDelete, "a"}));
+  EXPECT_FALSE(cluster.manager().scheduler().queues().Find("root.a"));
+}
+
 TEST(Failures, F14ABadQueueFileIsRefusedAlikeAtReloadAndStart) {
   SimCluster cluster(Capacity(kSixtyForty));
   Saturate(cluster, {{"a"}, {"b"}});

@@ -113,6 +113,20 @@ TEST(Reserving, WorkThatCannotRunDoesNotBlockWorkThatCan) {
   EXPECT_THAT(behind.running, SizeIs(1));
 }
 
+TEST(Reserving, SmallWorkDoesNotStarveLargeWorkUnderACap) {
+  SimCluster cluster(Capacity(
+      "root.queues=p,rest; root.p.capacity=25; root.p.maximum-capacity=25; root.rest.capacity=75; "
+      "root.p.queues=a,b; root.p.a.capacity=50; root.p.b.capacity=50"));
+  cluster.AddNodes(4, {8192, 8});
+  SimApp& small = cluster.Submit({"a"});
+  for (int task = 1; task <= 8; ++task) small.Ask({.run_time = task * 1s});
+  small.Ask({.count = 1000, .run_time = 8s});
+  SimApp& large = cluster.Submit({"b"});
+  large.Ask({.size = {4096, 1}});
+  cluster.RunFor(5s);
+  EXPECT_THAT(large.running, SizeIs(1));
+}
+
 TEST(Failures, F12ANodeShrinksBelowWhatItHasHandedOut) {
   SimCluster cluster(Properties{{"yarn.resource-types", "yarn.io/gpu"}});
   cluster.AddNode({8192, 8, 8});
