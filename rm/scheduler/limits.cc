@@ -6,7 +6,7 @@
 
 namespace heddle::rm {
 
-UserLimit LimitOfUser(const Account& user, const Resource& need) {
+UserLimit LimitOfUser(const Account& user, const Resource& need, View view) {
   const QueueShare& share = *user.share;
   const QueueSpec& spec = share.queue.spec;
   const Resource& total = share.partition.total;
@@ -16,7 +16,8 @@ UserLimit LimitOfUser(const Account& user, const Resource& need) {
       guarantee = std::max(guarantee, share.guarantee[type] / static_cast<double>(total[type]));
   }
   // Above its guarantee, the queue that the users divide grows with each container.
-  const double used = DominantShare(share.account.used, total);
+  const double used = DominantShare(
+      view == View::kAfterPreemption ? share.account.Planned() : share.account.used, total);
   const double queue = used < guarantee ? guarantee : used + DominantShare(need, total);
   double part = queue * std::max(1 / std::max(share.active_weight, 1e-9), spec.user_minimum);
   if (spec.user_minimum >= 1) part = 1e9;
@@ -29,7 +30,7 @@ Resource LimitOfMasters(const QueueShare& share) {
   return Scale(share.ceiling, share.queue.spec.master_share);
 }
 
-Bound BoundOf(const Account& account, const AskClass& ask_class, const Resource& held) {
+Bound BoundOf(const Account& account, const AskClass& ask_class, const Resource& held, View view) {
   if (account.kind == Account::Kind::kTenant || ask_class.kind == AskClass::Kind::kLoan)
     return Bound::kNone;
   const QueueShare& share = *account.share;
@@ -38,7 +39,7 @@ Bound BoundOf(const Account& account, const AskClass& ask_class, const Resource&
   if (account.kind == Account::Kind::kUser) {
     if ((!spec.user_factor && spec.user_minimum >= 1) || held.memory() == 0) return Bound::kNone;
     // A user who holds every GPU may still have memory. A limit of the whole partition is none.
-    const double limit = LimitOfUser(account, need).part;
+    const double limit = LimitOfUser(account, need, view).part;
     const bool reached =
         limit < 1 - 1e-9 && UsageOf(held, ToAmounts(share.partition.total), &need) >= limit - 1e-9;
     return reached ? Bound::kUserLimit : Bound::kNone;
@@ -64,7 +65,7 @@ const Account* Blocker(const Ask& ask, View view) {
   for (const Account* account = &ask.account(); account != nullptr; account = account->parent) {
     Resource held = view == View::kAfterPreemption ? account->Planned() : account->used;
     if (view == View::kNow) held += account->reserved;
-    if (BoundOf(*account, *ask.demand.ask_class, held) != Bound::kNone) return account;
+    if (BoundOf(*account, *ask.demand.ask_class, held, view) != Bound::kNone) return account;
   }
   return nullptr;
 }

@@ -8,17 +8,18 @@
 
 namespace heddle::rm {
 
-enum class Bound : uint8_t { kNone, kCap, kMasterShare, kUserLimit };
-
-// The limit that keeps `account` itself from one more container of the class, if it holds `held`.
-Bound BoundOf(const Account& account, const AskClass& ask_class, const Resource& held);
-
 // What the accounts are taken to hold.
 enum class View : uint8_t {
   kNow,       // With what is reserved, so that room freed under a limit is kept for its ask too.
   kUsedOnly,  // For serving a reservation.
   kAfterPreemption,
 };
+
+enum class Bound : uint8_t { kNone, kCap, kMasterShare, kUserLimit };
+
+// The limit that keeps `account` itself from one more container of the class, if it holds `held`.
+Bound BoundOf(const Account& account, const AskClass& ask_class, const Resource& held,
+              View view = View::kNow);
 
 // The lowest account, from the ask's own up to the root, whose limit stops it; or null.
 const Account* Blocker(const Ask& ask, View view = View::kNow);
@@ -32,7 +33,7 @@ struct UserLimit {
   double part = 0;
   bool from_factor = false;  // Else from the number of users who wait.
 };
-UserLimit LimitOfUser(const Account& user, const Resource& need);
+UserLimit LimitOfUser(const Account& user, const Resource& need, View view = View::kNow);
 
 Resource LimitOfMasters(const QueueShare& share);
 
