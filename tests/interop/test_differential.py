@@ -28,6 +28,18 @@ PLANNED_RESERVATIONS = re.compile(
     rb"<reservation>[^<]*</reservation>|(?<=\.reservable</name>)\s*<value>true</value>"
 )
 
+# Two files meet a quirk of YARN that docs/queues.md lists. Both managers get them without it.
+WITHOUT_QUIRK = {
+    # A small queue's part of the default 10,000 applications rounds down to none.
+    "three-levels.xml": (
+        b"</configuration>",
+        b"<property><name>yarn.scheduler.capacity.maximum-applications</name>"
+        b"<value>100000000</value></property></configuration>",
+    ),
+    # Dividing by a weight of 0 upsets the order of that queue's siblings.
+    "hadoop-conversion.xml": (b"<weight>0</weight>", b"<weight>0.001</weight>"),
+}
+
 TOLERANCE = 0.05
 START_LIMIT_SECONDS = 60
 DRIVE_LIMIT_SECONDS = 120
@@ -346,4 +358,6 @@ def _corpus() -> list[object]:
 def test_corpus_file(path: Path, tmp_path: Path, class_path: str) -> None:
     fair = path.parent.name == "fair-scheduler"
     content = PLANNED_RESERVATIONS.sub(b"", path.read_bytes())
+    if path.name in WITHOUT_QUIRK:
+        content = content.replace(*WITHOUT_QUIRK[path.name])
     compare(QueueFile(path.name, fair, content), tmp_path, class_path)

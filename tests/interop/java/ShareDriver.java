@@ -330,8 +330,15 @@ final class ShareDriver {
         response =
             manager.allocate(
                 AllocateRequest.newInstance(responseId, 0, List.of(ask), List.of(), null));
-      } catch (InvalidResourceRequestException refusal) {
-        trouble = refusal.getMessage();
+      } catch (YarnException refusal) {
+        // The fair scheduler has an exception of its own, and wraps it.
+        boolean invalid =
+            refusal instanceof InvalidResourceRequestException
+                || refusal.getMessage().contains("SchedulerInvalidResoureRequestException");
+        if (!invalid) {
+          throw refusal;
+        }
+        trouble = refusal.getMessage().lines().findFirst().orElse("refused");
         return false;
       }
       responseId = response.getResponseId();
