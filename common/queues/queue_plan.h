@@ -45,7 +45,7 @@ enum class Order : uint8_t {
   kPriority,  // By priority, then whoever holds least.
 };
 
-struct QueueSpec {
+struct QueueSpec {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped by subject.
   std::string path;
   std::string origin;  // file:line, for messages.
   bool is_parent = false;
