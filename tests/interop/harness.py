@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+import pytest
+
 HERE = Path(__file__).resolve().parent
 REPO = HERE.parents[1]
 HEDDLE = Path(os.environ.get("HEDDLE_BIN") or REPO / "build/bin").resolve() / "heddle"
@@ -97,3 +99,11 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     except subprocess.TimeoutExpired:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def require_passed(folder: Path, check: str) -> None:
+    """Fails with the verdict that a Java program left for the check, unless it passed."""
+    verdict = folder / "verdicts" / check
+    text = verdict.read_text() if verdict.exists() else "never finished"
+    if text != "passed":
+        pytest.fail(f"{text}\nSee the logs in {folder}", pytrace=False)

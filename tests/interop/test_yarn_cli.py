@@ -7,7 +7,7 @@ test here reports the verdict of the Java method of the same name.
 from pathlib import Path
 
 import pytest
-from harness import configuration_xml, run_on_cluster
+from harness import configuration_xml, require_passed, run_on_cluster
 
 CHECKS = [
     "applicationListStatusKill",
@@ -98,10 +98,7 @@ def work(tmp_path_factory: pytest.TempPathFactory, class_path: str) -> Path:
 
 @pytest.mark.parametrize("check", CHECKS)
 def test_check(work: Path, check: str) -> None:
-    verdict = work / "verdicts" / check
-    text = verdict.read_text() if verdict.exists() else "never finished"
-    if text != "passed":
-        pytest.fail(f"{text}\nSee output.log in {work}", pytrace=False)
+    require_passed(work, check)
 
 
 def test_every_verdict_is_reported(work: Path) -> None:
