@@ -9,5 +9,13 @@ set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(heddle-master master/master_main.cc)
 target_link_libraries(heddle-master PRIVATE heddle_client)
 
+add_executable(heddle-task task/task_main.cc task/steps.cc)
+target_link_libraries(heddle-task PRIVATE heddle_common)
+
+add_executable(heddle-ssh task/ssh_main.cc)
+if(NOT HEDDLE_SANITIZE)
+  target_link_options(heddle-ssh PRIVATE -static)
+endif()
+
 add_executable(heddle-example example/example_main.cc)
 target_link_libraries(heddle-example PRIVATE heddle_client)

@@ -8,6 +8,7 @@
 #include "common/resources/sizing.h"
 #include "common/rpc/channel.h"
 #include "common/rpc/codec.h"
+#include "common/rpc/gang_codec.h"
 #include "common/rpc/protocols.h"
 #include "proto/wire/client.pb.h"
 
@@ -90,17 +91,19 @@ Result<> Cluster::CheckSize(const Resource& resource) {
   if (resource.empty()) return {};
   HEDDLE_ASSIGN(const auto fresh, channel_->Await(wire::kNewApplication, {}));
   HEDDLE_ASSIGN(const ResourceSpec largest, FromWire(fresh.maximum(), types_));
-  fresh_id_ = FromWire(fresh.id());
+  if (!fresh_id_) fresh_id_ = FromWire(fresh.id());
   HEDDLE_TRY(Sizing{.maximum = largest.amounts}.Normalize(resource, largest.amounts, types_));
   return {};
 }
 
+Result<ApplicationId> Cluster::NextId() {
+  if (fresh_id_) return *fresh_id_;
+  HEDDLE_ASSIGN(const auto fresh, channel_->Await(wire::kNewApplication, {}));
+  return fresh_id_.emplace(FromWire(fresh.id()));
+}
+
 Result<ApplicationId> Cluster::Submit(const ApplicationSpec& spec) {
-  if (!fresh_id_) {
-    HEDDLE_ASSIGN(const auto fresh, channel_->Await(wire::kNewApplication, {}));
-    fresh_id_ = FromWire(fresh.id());
-  }
-  const ApplicationId id = *fresh_id_;
+  HEDDLE_ASSIGN(const ApplicationId id, NextId());
   fresh_id_.reset();
   wire::SubmitRequest request;
   wire::Submission& submission = *request.mutable_submission();
@@ -112,6 +115,7 @@ Result<ApplicationId> Cluster::Submit(const ApplicationSpec& spec) {
   if (spec.priority != 0) submission.mutable_priority()->set_value(spec.priority);
   submission.set_max_attempts(spec.max_attempts);
   submission.set_keep_containers(spec.keep_containers);
+  if (spec.gang) ToWire(*spec.gang, types_, submission.mutable_gang());
   submission.set_unmanaged(spec.master.command.empty());
   ToWire(spec.master_resource, types_, submission.mutable_master_resource());
   LaunchSpec master = spec.master;

@@ -7,6 +7,7 @@
 
 #include "client/reports.h"
 #include "common/config/configuration.h"
+#include "common/gang_spec.h"
 #include "common/io/event_loop.h"
 #include "common/launch_spec.h"
 #include "common/resources/resource_types.h"
@@ -29,6 +30,8 @@ struct ApplicationSpec {
   int32_t priority = 0;      // A higher one goes first; 0 takes the queue's default.
   int32_t max_attempts = 0;  // 0 takes the cluster's default.
   bool keep_containers = false;
+  // With a gang, the master starts only when the minimum fits beside it, and finds that admitted.
+  std::optional<GangSpec> gang = {};
 };
 
 // What a master needs in order to call the resource manager.
@@ -50,6 +53,8 @@ class Cluster {
   // Refuses a size that no container of this cluster can have, naming the limit.
   Result<> CheckSize(const Resource& resource);
 
+  // The id that the next submission will have.
+  Result<ApplicationId> NextId();
   Result<ApplicationId> Submit(const ApplicationSpec& spec);
   Result<ApplicationReport> Report(const ApplicationId& id);
   Result<std::vector<ApplicationReport>> Applications();  // Oldest first.

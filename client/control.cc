@@ -2,6 +2,7 @@
 
 #include "common/rpc/channel.h"
 #include "common/rpc/codec.h"
+#include "common/rpc/gang_codec.h"
 #include "common/rpc/protocols.h"
 #include "proto/heddle/control.pb.h"
 
@@ -20,14 +21,78 @@ std::vector<QueueReport> ReadQueues(const wire::QueueList& list, const ResourceT
   return reports;
 }
 
+wire::NameRequest Named(const std::optional<std::string>& name) {
+  wire::NameRequest request;
+  if (name) request.set_name(*name);
+  return request;
+}
+
 }  // namespace
+
+Result<std::vector<GroupReport>> Control::Groups() {
+  HEDDLE_ASSIGN(const auto response, cluster_.channel_->Await(wire::kListGroups, {}));
+  std::vector<GroupReport> reports;
+  for (const wire::GroupList::Row& row : response.rows()) {
+    HEDDLE_ASSIGN(GroupSpec spec, FromWire(row.group(), cluster_.types()));
+    reports.push_back({std::move(spec),
+                       row.defined(),
+                       row.owner(),
+                       row.phase(),
+                       row.running(),
+                       row.succeeded(),
+                       row.condition(),
+                       {}});
+    for (const wire::ApplicationId& id : row.applications())
+      reports.back().applications.push_back(FromWire(id));
+  }
+  return reports;
+}
+
+Result<bool> Control::ApplyGroup(const GroupSpec& group) {
+  wire::Group request;
+  ToWire(group, cluster_.types(), &request);
+  HEDDLE_ASSIGN(const auto response, cluster_.channel_->Await(wire::kApplyGroup, request));
+  return response.changed();
+}
+
+Result<> Control::DeleteGroup(const std::string& name) {
+  HEDDLE_TRY(cluster_.channel_->Await(wire::kDeleteGroup, Named(name)));
+  return {};
+}
+
+Result<> Control::CreateEnvironment(const wire::Environment& environment, bool replace) {
+  wire::CreateEnvironmentRequest request;
+  *request.mutable_environment() = environment;
+  request.set_replace(replace);
+  HEDDLE_TRY(cluster_.channel_->Await(wire::kCreateEnvironment, request));
+  return {};
+}
+
+Result<wire::EnvironmentList> Control::Environments(const std::optional<std::string>& name) {
+  return cluster_.channel_->Await(wire::kListEnvironments, Named(name));
+}
+
+Result<> Control::DeleteEnvironment(const std::string& name) {
+  HEDDLE_TRY(cluster_.channel_->Await(wire::kDeleteEnvironment, Named(name)));
+  return {};
+}
+
+Result<std::map<std::string, std::string>> Control::Notes(const ApplicationId& id,
+                                                          const std::string& prefix) {
+  wire::NotesRequest request;
+  ToWire(id, request.mutable_id());
+  request.set_prefix(prefix);
+  HEDDLE_ASSIGN(const auto response, cluster_.channel_->Await(wire::kGetNotes, request));
+  return FromWire(response.notes());
+}
 
 Result<Explanation> Control::Explain(const ApplicationId& id) {
   wire::ApplicationRequest request;
   ToWire(id, request.mutable_id());
   HEDDLE_ASSIGN(const auto response, cluster_.channel_->Await(wire::kExplain, request));
-  Explanation explanation{response.reason(), response.summary(), response.advice(),
-                          response.place(),  response.waiting(), {}};
+  Explanation explanation{response.reason(),  response.summary(),     response.advice(),
+                          response.place(),   response.waiting(),     {},
+                          response.members(), response.members_fit(), response.expected_start_ms()};
   for (const auto& refusal : response.refusals())
     explanation.refusals.emplace_back(refusal.reason(), refusal.nodes());
   return explanation;

@@ -10,6 +10,11 @@
 #include "client/cluster.h"
 #include "common/queues/queue_edits.h"
 
+namespace heddle::wire {
+class Environment;
+class EnvironmentList;
+}  // namespace heddle::wire
+
 namespace heddle::client {
 
 // Why an application waits.
@@ -20,6 +25,20 @@ struct Explanation {
   int32_t place = 0;  // Among the waiting applications of its queue, from 1.
   int32_t waiting = 0;
   std::vector<std::pair<std::string, int32_t>> refusals;  // How many nodes, for each cause.
+  int32_t members = 0;                                    // That its gang lacks.
+  int32_t members_fit = 0;
+  int64_t expected_start_ms = 0;  // 0 if it is not known.
+};
+
+struct GroupReport {
+  GroupSpec spec;
+  bool defined = false;  // Else only applications name it.
+  std::string owner;
+  std::string phase;
+  int32_t running = 0;
+  int32_t succeeded = 0;
+  std::string condition;  // Why it waits.
+  std::vector<ApplicationId> applications;
 };
 
 // A queue's part of the nodes with one label.
@@ -68,6 +87,20 @@ class Control {
   Result<QueueOutcome> ChangeQueues(const std::vector<QueueChange>& changes, bool reload,
                                     bool dry_run);
   Result<> ChangeNode(const NodeChange& change);
+
+  Result<std::vector<GroupReport>> Groups();
+  // Creates or updates it, and gives whether that changed anything.
+  Result<bool> ApplyGroup(const GroupSpec& group);
+  Result<> DeleteGroup(const std::string& name);
+
+  Result<> CreateEnvironment(const wire::Environment& environment, bool replace);
+  // With a name, only that one.
+  Result<wire::EnvironmentList> Environments(const std::optional<std::string>& name = {});
+  Result<> DeleteEnvironment(const std::string& name);
+
+  // What the application's master has saved under keys that begin with `prefix`.
+  Result<std::map<std::string, std::string>> Notes(const ApplicationId& id,
+                                                   const std::string& prefix = "");
 
  private:
   Cluster& cluster_;

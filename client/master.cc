@@ -1,18 +1,23 @@
 #include "client/master.h"
 
+#include <deque>
 #include <set>
 
 #include "client/node_links.h"
 #include "client/request_book.h"
 #include "common/rpc/codec.h"
+#include "common/rpc/gang_codec.h"
 #include "common/rpc/protocols.h"
 
 namespace heddle::client {
 namespace {
 
+constexpr size_t kNoteBytesPerCall = size_t{1} << 20;
 constexpr Duration kKeepAlive = 1s;
 constexpr Duration kEagerPoll = 100ms;  // For a manager that cannot tell us when it has news.
 constexpr Duration kProbeInterval = 10s;
+// If the manager has restarted too, it learns of containers only as their nodes report.
+constexpr Duration kReclaimPatience = 30s;
 
 class MasterSession final : public Master {
  public:
@@ -24,7 +29,8 @@ class MasterSession final : public Master {
                         .patience = access.patience}),
         nodes_(loop),
         beat_(loop),
-        probe_(loop) {
+        probe_(loop),
+        reclaim_(loop) {
     registration_.set_host(Variable("NM_HOST").value_or(""));
     registration_.set_port(-1);
     registration_.set_tracking_url(tracking_url);
@@ -42,12 +48,57 @@ class MasterSession final : public Master {
       inherited_.push_back(Hold(container));
       held_[inherited_.back().id].started = true;
     }
+    for (const wire::Container& container : response.admitted())
+      admitted_.push_back(Hold(container));
+    notes_ = FromWire(response.notes());
     return {};
   }
 
   const ResourceTypes& types() const override { return types_; }
   const Profiles& profiles() const override { return profiles_; }
   const std::vector<Container>& inherited() const override { return inherited_; }
+
+  const std::vector<Container>& admitted() const override { return admitted_; }
+  const Notes& notes() const override { return notes_; }
+
+  void Save(Notes notes, std::function<void()> on_saved) override {
+    notes.merge(unsent_notes_);
+    unsent_notes_ = std::move(notes);
+    on_saved_.push_back(std::move(on_saved));
+    CallSoon();
+  }
+
+  void Reclaim(const ContainerId& id) override {
+    if (held_.contains(id)) {
+      ProbeInherited(id);
+      return;
+    }
+    held_[id].unseen = true;
+    reclaim_.After(kReclaimPatience, [this] {
+      std::vector<ContainerId> lost;
+      for (const auto& [each, held] : held_) {
+        if (held.unseen) lost.push_back(each);
+      }
+      for (const ContainerId& each : lost)
+        Abandon({each, kExitAborted, "Container lost: no node has reported it"});
+    });
+  }
+
+  void SetSettled(const std::map<std::string, int32_t>& settled) override {
+    settled_ = settled;
+    settled_changed_ = true;
+    CallSoon();
+  }
+
+  void FindPort(const ContainerId& id, std::function<void(const Result<int32_t>&)> done) override {
+    if (const auto found = held_.find(id); found != held_.end()) {
+      nodes_.FindPort(found->second.node, id, std::move(done));
+    } else {
+      loop_.Post([done = std::move(done), id] {
+        done(Fail(Code::kContainerNotFound, "{} is not held", id));
+      });
+    }
+  }
 
   RequestId Ask(const Request& request) override {
     CallSoon();
@@ -67,10 +118,9 @@ class MasterSession final : public Master {
                    if (!held_.contains(id)) return;
                    held_[id].started = true;
                    if (started) return;
-                   Release(id);
                    const bool our_fault = started.error().code == Code::kInvalid;
-                   callbacks_.on_ended({id, our_fault ? kExitNeverRan : kExitAborted,
-                                        "cannot start it: " + started.error().message});
+                   Abandon({id, our_fault ? kExitNeverRan : kExitAborted,
+                            "cannot start it: " + started.error().message});
                  });
   }
 
@@ -110,6 +160,7 @@ class MasterSession final : public Master {
     Token token;
     bool started = false;
     bool doubtful = false;  // From before a restart of the manager, which may never hear of it.
+    bool unseen = false;    // Reclaimed, but not yet known to the manager.
   };
 
   void CallSoon() {
@@ -122,7 +173,7 @@ class MasterSession final : public Master {
     calling_ = true;
     wants_call_ = false;
     beat_.Cancel();
-    if (verdict_) {
+    if (verdict_ && unsent_notes_.empty()) {
       channel_.Call(wire::kFinishMaster, *verdict_,
                     [this](const Result<wire::FinishMasterResponse>& response) {
                       if (!response) {
@@ -138,17 +189,31 @@ class MasterSession final : public Master {
     wire::AllocateRequest request;
     request.set_response_id(response_id_);
     request.set_progress(progress_);
-    requests_.WriteChanges(types_, request);
+    if (!verdict_) requests_.WriteChanges(types_, request);
+    if (std::exchange(settled_changed_, false) && settled_)
+      ToWire(*settled_, request.mutable_settled());
+    // The manager takes only so much in one call. A successor reads each note by itself.
+    Notes notes;
+    for (size_t bytes = 0; !unsent_notes_.empty() && bytes < kNoteBytesPerCall;) {
+      bytes += notes.insert(unsent_notes_.extract(std::prev(unsent_notes_.end())))
+                   .position->second.size();
+    }
+    ToWire(notes, request.mutable_notes());
+    wants_call_ = !unsent_notes_.empty() || verdict_;
+    const size_t saved = unsent_notes_.empty() ? on_saved_.size() : 0;
     for (const ContainerId& id : std::exchange(unsent_releases_, {}))
       ToWire(id, request.add_release());
-    channel_.Call(wire::kAllocate, request, [this](const Result<wire::AllocateResponse>& response) {
-      if (response) {
-        Take(*response);
-        Rest();
-      } else {
-        Recover(response.error());
-      }
-    });
+    channel_.Call(
+        wire::kAllocate, request,
+        [this, saved, notes = std::move(notes)](const Result<wire::AllocateResponse>& response) {
+          if (response) {
+            Take(*response, saved);
+            Rest();
+          } else {
+            unsent_notes_.insert(notes.begin(), notes.end());
+            Recover(response.error());
+          }
+        });
   }
 
   void Rest() {
@@ -179,6 +244,9 @@ class MasterSession final : public Master {
                     }
                     response_id_ = 0;
                     requests_.SendAllAgain();
+                    settled_changed_ = true;
+                    TakeNodeTokens(response->node_tokens());
+                    TakeInherited(response->inherited());
                     unsent_releases_ = releases_;
                     for (auto& [id, held] : held_) held.doubtful = true;
                     probe_.After(kProbeInterval, [this] { ProbeDoubtful(); });
@@ -193,10 +261,11 @@ class MasterSession final : public Master {
       if (held.doubtful) probe_.After(kProbeInterval, [this] { ProbeDoubtful(); });
       if (!held.started || !std::exchange(held.doubtful, false)) continue;
       nodes_.Probe(held.node, entry.first, [this, id = entry.first](const auto& status) {
-        if (!status) {
-          End({id, kExitAborted, "Container lost: " + status.error().message});
-        } else if (*status) {
-          End(**status);
+        if (!status || *status) {
+          End(status
+                  ? **status
+                  : ContainerExit{id, kExitAborted, "Container lost: " + status.error().message});
+          CatchUp();
         } else if (held_.contains(id)) {
           held_[id].doubtful = true;
           if (!probe_.pending()) probe_.After(kProbeInterval, [this] { ProbeDoubtful(); });
@@ -205,10 +274,39 @@ class MasterSession final : public Master {
     }
   }
 
-  void Take(const wire::AllocateResponse& response) {
+  // The manager cannot tell a container that runs from one whose master died before starting it.
+  void ProbeInherited(const ContainerId& id) {
+    nodes_.Probe(held_.at(id).node, id, [this, id](const auto& status) {
+      if (!status && status.error().code == Code::kContainerNotFound)
+        Abandon({id, kExitAborted, "Container lost: it was never started"});
+    });
+  }
+
+  void TakeInherited(const google::protobuf::RepeatedPtrField<wire::Container>& containers) {
+    for (const wire::Container& container : containers) {
+      const auto found = held_.find(FromWire(container.id()));
+      if (found != held_.end() && found->second.unseen) held_[Hold(container).id].started = true;
+    }
+  }
+
+  void Abandon(const ContainerExit& exit) {
+    if (!held_.contains(exit.id)) return;
+    Release(exit.id);
+    callbacks_.on_ended(exit);
+    CatchUp();
+  }
+
+  void CatchUp() const {
+    if (callbacks_.on_caught_up) callbacks_.on_caught_up();
+  }
+
+  // The first `saved` callbacks were waiting for the notes that went with this call.
+  void Take(const wire::AllocateResponse& response, size_t saved) {
     response_id_ = response.response_id();
     if (response.has_master_token()) channel_.SetToken(FromWire(response.master_token()));
     TakeNodeTokens(response.node_tokens());
+    TakeInherited(response.inherited());
+    for (; saved > 0; --saved, on_saved_.pop_front()) on_saved_.front()();
     for (const wire::Container& granted : response.granted()) {
       const Container container = Hold(granted);
       if (!verdict_ && requests_.Take(container.request)) {
@@ -223,6 +321,7 @@ class MasterSession final : public Master {
       requests_.SendAllAgain();  // A grant was lost before it reached us.
       wants_call_ = true;
     }
+    CatchUp();
   }
 
   bool End(const ContainerExit& exit) {
@@ -232,9 +331,11 @@ class MasterSession final : public Master {
   }
 
   Container Hold(const wire::Container& granted) {
-    Container container{FromWire(granted.id()), FromWire(granted.node()),
+    Container container{FromWire(granted.id()),
+                        FromWire(granted.node()),
                         FromWire(granted.resource(), types_).value_or(ResourceSpec()),
-                        granted.request_id()};
+                        granted.request_id(),
+                        {granted.tags().begin(), granted.tags().end()}};
     held_[container.id] = {container.node, FromWire(granted.token())};
     return container;
   }
@@ -249,6 +350,7 @@ class MasterSession final : public Master {
   NodeLinks nodes_;
   Timer beat_;
   Timer probe_;
+  Timer reclaim_;
   wire::RegisterMasterRequest registration_;
   Callbacks callbacks_;
 
@@ -256,6 +358,12 @@ class MasterSession final : public Master {
   Profiles profiles_;
   std::vector<Container> inherited_;
 
+  std::vector<Container> admitted_;
+  Notes notes_;
+  Notes unsent_notes_;
+  std::deque<std::function<void()>> on_saved_;
+  std::optional<std::map<std::string, int32_t>> settled_;
+  bool settled_changed_ = false;
   RequestBook requests_;
   std::map<ContainerId, Held> held_;
   std::set<ContainerId> releases_;  // Until the manager confirms them.

@@ -24,8 +24,9 @@ struct Request {
   int32_t priority = 0;                 // Among this application's requests, the lower goes first.
   std::vector<std::string> hosts = {};  // Preferred,
   std::vector<std::string> racks = {};
-  bool only_there = false;  // or required.
-  std::string label = {};   // Of the nodes; by default the queue's.
+  bool only_there = false;             // or required.
+  std::string label = {};              // Of the nodes; by default the queue's.
+  std::vector<std::string> tags = {};  // For its containers, such as heddle.role=worker.
 };
 
 struct Container {
@@ -33,7 +34,10 @@ struct Container {
   NodeId node;
   ResourceSpec resource;
   RequestId request = 0;
+  std::vector<std::string> tags = {};
 };
+
+using Notes = std::map<std::string, std::string>;
 
 // The access that a master finds in its container, if Cluster::Submit sent it there.
 Result<MasterAccess> AccessFromEnvironment();
@@ -48,6 +52,9 @@ class Master {
     std::function<void(const Container&)> on_granted;
     // Also for a container that could not be started, but not for one that was released.
     std::function<void(const ContainerExit&)> on_ended;
+    // After each batch of those two. What it saves reaches the manager before the batch is
+    // acknowledged.
+    std::function<void()> on_caught_up = nullptr;
   };
 
   // Runs the loop until the master is registered.
@@ -60,6 +67,22 @@ class Master {
 
   // Running containers of an earlier attempt, if the application keeps them.
   virtual const std::vector<Container>& inherited() const = 0;
+
+  // The gang's containers that were granted together with the master. Start or release each.
+  virtual const std::vector<Container>& admitted() const = 0;
+  // As earlier attempts saved them.
+  virtual const Notes& notes() const = 0;
+
+  // Has the resource manager store these notes, and calls back once they are durable.
+  virtual void Save(Notes notes, std::function<void()> on_saved) = 0;
+  // Follows a container that an earlier attempt meant to start. It ends like any other, also if it
+  // turns out to be lost or never to have started.
+  virtual void Reclaim(const ContainerId& id) = 0;
+  // By role, the gang's members that count towards its minimum although they need no container.
+  virtual void SetSettled(const std::map<std::string, int32_t>& settled) = 0;
+  // The first of two ports that are free on the container's node.
+  virtual void FindPort(const ContainerId& id,
+                        std::function<void(const Result<int32_t>&)> done) = 0;
 
   virtual RequestId Ask(const Request& request) = 0;
   virtual void Cancel(RequestId request) = 0;

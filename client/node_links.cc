@@ -3,6 +3,7 @@
 #include "common/rpc/codec.h"
 #include "common/rpc/container_calls.h"
 #include "common/rpc/protocols.h"
+#include "proto/heddle/ports.pb.h"
 
 namespace heddle::client {
 namespace {
@@ -59,6 +60,16 @@ void NodeLinks::Start(const NodeId& node, const Token& container_token, const La
 void NodeLinks::Stop(const NodeId& node, const ContainerId& id) {
   // If this fails, the node has lost the container or is lost itself, and the manager will say so.
   Call(node, wire::kStopContainers, ListOf(id), [](const auto&) {});
+}
+
+void NodeLinks::FindPort(const NodeId& node, const ContainerId& id,
+                         std::function<void(const Result<int32_t>&)> done) {
+  wire::ContainerId request;
+  ToWire(id, &request);
+  Call(node, wire::kFindPort, request,
+       [done = std::move(done)](const Result<wire::FoundPort>& response) {
+         done(response ? Result<int32_t>(response->port()) : Failure(response.error()));
+       });
 }
 
 void NodeLinks::Probe(const NodeId& node, const ContainerId& id,

@@ -21,6 +21,8 @@ class NodeLinks {
   void Start(const NodeId& node, const Token& container_token, const LaunchSpec& spec,
              std::function<void(const Result<>&)> done);
   void Stop(const NodeId& node, const ContainerId& id);
+  void FindPort(const NodeId& node, const ContainerId& id,
+                std::function<void(const Result<int32_t>&)> done);
 
   // Gives the container's exit, nothing while it runs, or an error if the node does not have it.
   void Probe(const NodeId& node, const ContainerId& id,

@@ -45,6 +45,7 @@ void RequestBook::WriteChanges(const ResourceTypes& types, wire::AllocateRequest
     for (const std::string& rack : request.racks) add_row(rack, true);
     add_row("*", !request.only_there);
     if (!request.label.empty()) out.mutable_asks()->rbegin()->set_label(request.label);
+    out.mutable_asks()->rbegin()->mutable_tags()->Add(request.tags.begin(), request.tags.end());
     if (request.count == 0) requests_.erase(id);
   }
 }

@@ -5,11 +5,9 @@
 #include "common/files.h"
 
 namespace heddle::client {
-namespace {
-
 // A word is read three times: for markers such as {{ and <CPS>, by a shell between double quotes,
 // and by the shell that runs it.
-std::string QuoteWord(std::string_view word) {
+std::string ShellWord(std::string_view word) {
   std::string quoted = "'";
   for (const char c : word) {
     if (c == '\'') {
@@ -24,11 +22,22 @@ std::string QuoteWord(std::string_view word) {
   return quoted + "'";
 }
 
-}  // namespace
+std::string ShellValue(std::string_view value) {
+  std::string quoted;
+  for (const char c : value) {
+    if (c == '{' || c == '}' || c == '<') {
+      quoted += {'"', '"', c, '"', '"'};
+    } else {
+      if (c == '"' || c == '$' || c == '`' || c == '\\') quoted += '\\';
+      quoted += c;
+    }
+  }
+  return quoted;
+}
 
 std::vector<std::string> ShellCommand(const std::vector<std::string>& arguments) {
   std::vector<std::string> words{"exec", "--"};
-  for (const std::string& argument : arguments) words.push_back(QuoteWord(argument));
+  for (const std::string& argument : arguments) words.push_back(ShellWord(argument));
   words.emplace_back("1>'<LOG_DIR>/stdout' 2>'<LOG_DIR>/stderr'");
   return words;
 }

@@ -25,6 +25,15 @@ struct FileSource {
   auto operator<=>(const FileSource&) const = default;
 };
 
+// The variables with which a container asks to run in an image, as on YARN.
+inline constexpr const char* kRuntimeVariable = "YARN_CONTAINER_RUNTIME_TYPE";
+inline constexpr const char* kImageVariable = "YARN_CONTAINER_RUNTIME_DOCKER_IMAGE";
+// With "true", the command is the arguments of the image's own program.
+inline constexpr const char* kEntrypointVariable =
+    "YARN_CONTAINER_RUNTIME_DOCKER_RUN_OVERRIDE_DISABLE";
+// The memory that a container would like to be able to use, beyond its size, in MiB.
+inline constexpr const char* kMemoryLimitVariable = "HEDDLE_MEMORY_LIMIT_MB";
+
 // What to run in a container.
 struct LaunchSpec {
   // Shell text, which the node parses twice. ShellCommand makes it from an argument vector.
@@ -32,6 +41,8 @@ struct LaunchSpec {
   std::map<std::string, std::string> environment = {};
   std::map<std::string, FileSource> files = {};  // By their names in the working directory.
   std::string credentials = {};                  // A file in Hadoop's format.
+  // Lines of shell that a Heddle node runs before the command, outside any image.
+  std::string prologue = {};
 };
 
 }  // namespace heddle

@@ -61,6 +61,32 @@ Result<bool> ParseBoolean(std::string_view text) {
   return word == "true";
 }
 
+Result<Duration> ParseDuration(std::string_view text) {
+  const std::map<std::string, Duration> units{{"ms", 1ms},   {"s", 1s}, {"m", 1min},
+                                              {"min", 1min}, {"h", 1h}, {"d", 24h}};
+  const auto malformed = [&] {
+    return Invalid("'{}' is not a time such as 90s, 30m or 1h30m, of up to a year", text);
+  };
+  double millis = 0;
+  for (std::string_view rest = Trim(text); !rest.empty();) {
+    const size_t unit_start = std::min(rest.find_first_not_of("0123456789. "), rest.size());
+    const size_t end = std::min(rest.find_first_of("0123456789.", unit_start), rest.size());
+    const Result<double> number = ParseDecimal(rest.substr(0, unit_start));
+    const auto unit = units.find(Lower(Trim(rest.substr(unit_start, end - unit_start))));
+    if (!number || unit == units.end()) return malformed();
+    millis += *number * static_cast<double>(unit->second.count());
+    rest.remove_prefix(end);
+  }
+  if (millis < 1 || millis > static_cast<double>(Duration(366 * 24h).count())) return malformed();
+  return Duration(static_cast<int64_t>(millis));
+}
+
+bool IsVariableName(std::string_view name) {
+  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+         std::ranges::all_of(name,
+                             [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+}
+
 std::string Shorten(std::string_view text, size_t limit) {
   if (text.size() <= limit) return std::string(text);
   const std::string mark = fmt::format(" [... cut from {} bytes ...] ", text.size());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/result.h"
+#include "common/time.h"
 
 namespace heddle {
 
@@ -19,6 +20,11 @@ std::vector<std::string> SplitList(std::string_view text, std::string_view separ
 Result<int64_t> ParseInteger(std::string_view text);
 Result<double> ParseDecimal(std::string_view text);
 Result<bool> ParseBoolean(std::string_view text);
+// Such as 90s, 30m, 1.5h, 2d or 1h30m. It is above 0, and at most a year.
+Result<Duration> ParseDuration(std::string_view text);
+
+// Whether a shell can export a variable of this name.
+bool IsVariableName(std::string_view name);
 
 // At most `limit` bytes of `text`: its start and its end, with a mark for what was cut.
 std::string Shorten(std::string_view text, size_t limit);

@@ -4,8 +4,11 @@
 #include <csignal>
 
 #include "common/daemon/daemon.h"
+#include "common/rpc/protocols.h"
 #include "nm/logs/log_pages.h"
 #include "nm/services/container_service.h"
+#include "nm/services/port_finder.h"
+#include "proto/heddle/ports.pb.h"
 
 namespace heddle::nm {
 namespace {
@@ -28,6 +31,13 @@ Result<> Serve(const Configuration& config) {
   rpc::Server server(loop, settings.max_frame,
                      [&](std::string_view token) { return tokens.Authenticate(token); });
   ServeContainers(server, runner, tokens, link, settings.types);
+  PortFinder ports(settings.first_task_port, settings.last_task_port);
+  server.Answer(wire::kFindPort,
+                [&](const auto&, const auto&, wire::FoundPort& response) -> Result<> {
+                  HEDDLE_ASSIGN(const int32_t found, ports.Find());
+                  response.set_port(found);
+                  return {};
+                });
   HEDDLE_ASSIGN(const int32_t port, server.Listen(settings.rpc_address));
   HEDDLE_ASSIGN(const std::unique_ptr<Listener> web,
                 http::Serve(loop, settings.web_address, [&](const http::Request& request) {

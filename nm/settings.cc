@@ -61,6 +61,8 @@ Result<Settings> ReadSettings(const Configuration& config) {
   settings.cache_bytes = static_cast<uint64_t>(read.Integer(keys::kCacheTarget)) << 20;
   settings.max_unpacked_bytes = static_cast<uint64_t>(read.Integer(keys::kUnpackLimit)) << 20;
   settings.fetch_threads = read.Integer(keys::kFetchThreads);
+  settings.first_task_port = static_cast<int32_t>(read.Integer(keys::kFirstTaskPort));
+  settings.last_task_port = static_cast<int32_t>(read.Integer(keys::kLastTaskPort));
   settings.claim_expiry = read.Milliseconds(keys::kClaimExpiry);
   settings.kill_delay = read.Milliseconds(keys::kKillDelay);
   settings.environment = ReadBaseEnvironment(read);

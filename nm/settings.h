@@ -34,6 +34,8 @@ struct Settings {
   uint64_t max_unpacked_bytes = 0;
   size_t fetch_threads = 1;
 
+  int32_t first_task_port = 0;
+  int32_t last_task_port = 0;
   Duration claim_expiry{};
   Duration kill_delay{};
   std::map<std::string, std::string> environment;  // What every container starts with.

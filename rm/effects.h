@@ -10,6 +10,11 @@
 
 namespace heddle::rm {
 
+struct EnvironmentRecord {
+  std::string owner;
+  std::string description;  // Serialized.
+};
+
 // All that the core asks of the world. None of these may call back into it.
 class Effects {
  public:
@@ -24,6 +29,10 @@ class Effects {
   // Null erases the record.
   virtual void Store(const std::string& node, const NodeRules* rules) = 0;
   virtual void Store(const std::string& queue, const QueueEdit* edit) = 0;
+  virtual void Store(const std::string& name, const GroupRecord* group) = 0;
+  virtual void Store(const std::string& name, const EnvironmentRecord* environment) = 0;
+  virtual void StoreNote(const ApplicationId& id, const std::string& key,
+                         const std::string* value) = 0;
 
   // Starts the master once all that was stored is durable, and tells Applications how that went.
   virtual void LaunchMaster(const ApplicationRecord& record, const Grant& grant) = 0;

@@ -15,20 +15,26 @@ Manager::Manager(Settings settings, Recovered recovered, Time now, Effects& effe
                   .grown = [this](Container& container) { applications_.Resized(container, true); },
                   .warned = [this](Container& container) { applications_.Warned(container); },
                   .preempted =
-                      [this](Container& container) {
-                        ledger_.Revoke(container, kExitPreempted,
-                                       "Container preempted by scheduler");
+                      [this](Container& container, const std::string& cause) {
+                        ledger_.Revoke(container, kExitPreempted, cause);
+                      },
+                  .given_up =
+                      [this](Tenant& tenant, const std::string& cause) {
+                        applications_.GiveUp(*applications_.FindLive(tenant.id), cause);
                       }}),
       nodes_(effects),
       ledger_(settings_.claim_expiry, timeline_, scheduler_, nodes_,
               [this](Ending ending) { applications_.Ended(std::move(ending)); }),
-      applications_(settings_, incarnation_, timeline_, effects, scheduler_, nodes_, ledger_),
+      gangs_(effects, scheduler_, std::move(recovered.groups)),
+      applications_(settings_, incarnation_, timeline_, effects, scheduler_, nodes_, ledger_,
+                    gangs_),
       masters_(keys_, scheduler_, nodes_, applications_),
       tracker_(settings_, rulebook_, timeline_, effects, scheduler_, nodes_, ledger_,
                applications_),
       node_admin_(rulebook_, timeline_, effects, scheduler_, nodes_, tracker_),
       queue_admin_(std::move(settings_.queues), std::move(recovered.queue_edits), effects,
-                   scheduler_) {
+                   scheduler_),
+      environments_(settings_, std::move(recovered.environments), effects) {
   rulebook_.hosts = settings_.hosts;
   const auto rotate = [&](KeyRing& ring, const KeyRotation::Schedule& schedule) {
     rotations_.emplace_back(

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/timeline.h"
+#include "rm/admin/environments.h"
 #include "rm/admin/node_admin.h"
 #include "rm/admin/queue_admin.h"
 #include "rm/apps/applications.h"
@@ -23,6 +24,8 @@ struct Recovered {
   Incarnation incarnation;
   Keys keys;
   std::vector<ApplicationRecord> applications;
+  std::vector<GroupRecord> groups;
+  Environments::Shelf environments;
   Rulebook rulebook;
   QueueEdits queue_edits;
   QueuePlan plan;  // The files', with the edits laid over it.
@@ -42,6 +45,7 @@ class Manager {
   Applications& applications() { return applications_; }
   NodeAdmin& node_admin() { return node_admin_; }
   QueueAdmin& queue_admin() { return queue_admin_; }
+  Environments& environments() { return environments_; }
 
   const Settings& settings() const { return settings_; }
   const Incarnation& incarnation() const { return incarnation_; }
@@ -61,11 +65,13 @@ class Manager {
   Scheduler scheduler_;
   NodeTable nodes_;
   Ledger ledger_;
+  GangRegistry gangs_;
   Applications applications_;
   Masters masters_;
   NodeTracker tracker_;
   NodeAdmin node_admin_;
   QueueAdmin queue_admin_;
+  Environments environments_;
 };
 
 }  // namespace heddle::rm

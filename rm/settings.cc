@@ -16,6 +16,8 @@ Result<Settings> ReadSettings(const Configuration& config) {
   settings.scheduler.delays = {read.Integer(keys::kNodeDelay), read.Integer(keys::kRackDelay),
                                settings.heartbeat};
   settings.scheduler.reservation_patience = read.Milliseconds(keys::kReservationPatience);
+  settings.scheduler.gangs = {read.Milliseconds(keys::kGangRepair),
+                              read.Milliseconds(keys::kGangAsk)};
   HEDDLE_ASSIGN(settings.queues, ReadQueuePlan(config, settings.types()));
   HEDDLE_ASSIGN(settings.hosts, ReadHostLists(config));
   settings.acls_enabled = read.Boolean(keys::kAclsEnabled);

@@ -3,9 +3,10 @@
 #include <iostream>
 
 #include "client/cli/connection.h"
-#include "client/cli/log_reader.h"
 #include "client/cli/output.h"
 #include "client/control.h"
+#include "client/master/task_table.h"
+#include "common/rpc/codec.h"
 #include "common/text.h"
 
 namespace heddle::cli {
@@ -46,15 +47,63 @@ boost::json::object ApplicationJson(const ApplicationReport& report) {
 
 std::string Percent(float part) { return fmt::format("{:.0f}%", 100 * part); }
 
+// A label is a tag, or the part of one before or after its =.
+bool HasLabel(const ApplicationReport& report, const std::string& label) {
+  return std::ranges::any_of(report.tags, [wanted = Lower(label)](const std::string& tag) {
+    const std::string lower = Lower(tag);
+    return lower == wanted || lower.starts_with(wanted + "=") || lower.ends_with("=" + wanted);
+  });
+}
+
+// A table shows so many tasks, and beyond them only those that have failed.
+constexpr int32_t kTasksListed = 100;
+
+void DescribeTasks(const client::TaskTable& tasks, bool ended, boost::json::array& json,
+                   Table& table) {
+  table.push_back({"TASK", "STATE", "NODE", "EXIT", "FAILURES", "CONTAINER"});
+  int32_t unlisted = 0;
+  for (int32_t number = 0; number < tasks.size(); ++number) {
+    const wire::TaskNote& task = tasks[number];
+    const std::string state = wire::TaskNote::State_Name(
+        ended && task.state() <= wire::TaskNote::RUNNING ? wire::TaskNote::STOPPED : task.state());
+    const bool placed = task.has_node() && task.state() != wire::TaskNote::WAITING;
+    const bool exited =
+        task.state() == wire::TaskNote::SUCCEEDED || task.state() == wire::TaskNote::FAILED;
+    const std::string node = placed ? ToString(FromWire(task.node())) : "";
+    const std::string container =
+        placed && !task.containers().empty() ? ToString(FromWire(*task.containers().rbegin())) : "";
+    const auto [role, index] = tasks.PlaceOf(number);
+    json.push_back({{"name", tasks.NameOf(number)},
+                    {"role", tasks.job().roles(role).name()},
+                    {"index", index},
+                    {"state", state},
+                    {"nodeId", node},
+                    {"exitCode", exited ? boost::json::value(task.exit_status()) : nullptr},
+                    {"failures", task.failures()},
+                    {"containerId", container}});
+    if (number < kTasksListed || task.state() == wire::TaskNote::FAILED) {
+      table.push_back({tasks.NameOf(number), state, placed ? node : "-",
+                       exited ? std::to_string(task.exit_status()) : "-",
+                       std::to_string(task.failures()), container});
+    } else {
+      ++unlisted;
+    }
+  }
+  if (unlisted > 0) table.push_back({"...", fmt::format("{} more with --json", unlisted)});
+}
+
 }  // namespace
 
-Status ListApplications(const CommonOptions& common) {
+Status ListApplications(const CommonOptions& common, const std::vector<std::string>& labels) {
   EventLoop loop;
   HEDDLE_ASSIGN(const auto cluster, ConnectToCluster(loop, common));
   HEDDLE_ASSIGN(const std::vector<ApplicationReport> reports, cluster->Applications());
   boost::json::array json;
   Table table{{"ID", "USER", "QUEUE", "STATE", "FINAL", "CONTAINERS", "PROGRESS", "TIME", "NAME"}};
   for (const ApplicationReport& report : reports) {
+    if (!std::ranges::all_of(labels,
+                             [&](const std::string& label) { return HasLabel(report, label); }))
+      continue;
     json.push_back(ApplicationJson(report));
     table.push_back({ToString(report.id), report.user, report.queue, report.state,
                      report.ended ? report.final_status : "-", std::to_string(report.containers),
@@ -87,40 +136,19 @@ Status ShowApplication(const CommonOptions& common, const std::string& id) {
   std::string label = "Diagnostics";
   for (std::string& line : SplitList(report.diagnostics, "\n"))
     table.push_back({std::exchange(label, ""), std::move(line)});
-  Print(common.json, ApplicationJson(report), table);
+  boost::json::object json = ApplicationJson(report);
+  Table task_table;
+  const auto notes = client::Control(*cluster).Notes(application);
+  if (const auto tasks = client::TaskTable::Read(notes.value_or(client::TaskTable::Notes()))) {
+    json["retryCount"] = tasks->job().restarts();
+    DescribeTasks(*tasks, report.ended, json["tasks"].emplace_array(), task_table);
+  }
+  Print(common.json, json, table);
+  if (!common.json && !task_table.empty()) {
+    std::cout << '\n';
+    PrintTable(task_table);
+  }
   return 0;
-}
-
-Status ShowLogs(const CommonOptions& common, const std::string& id) {
-  HEDDLE_ASSIGN(const ApplicationId application, ParseApplicationId(id));
-  EventLoop loop;
-  HEDDLE_ASSIGN(const auto cluster, ConnectToCluster(loop, common));
-  HEDDLE_ASSIGN(const ApplicationReport report, cluster->Report(application));
-  LogReader reader(loop);
-  const std::vector<LogReader::File> files = reader.List(report);
-  boost::json::array json;
-  for (const LogReader::File& file : files) {
-    if (file.size == 0) continue;
-    std::string text;
-    if (!common.json)
-      std::cout << fmt::format("==> {}/{} on {} <==\n", file.container, Printable(file.name),
-                               file.server.host);
-    reader.Read(file, 0, [&](std::string_view piece) {
-      if (!common.json) std::cout << piece;
-      text = common.json ? text.append(piece) : std::string(piece.substr(piece.size() - 1));
-    });
-    if (!common.json && !text.ends_with('\n')) std::cout << '\n';
-    json.push_back({{"containerId", ToString(file.container)},
-                    {"fileName", file.name},
-                    {"fileSize", file.size},
-                    {"content", text}});
-  }
-  if (common.json) PrintJson(json);
-  if (files.empty() && reader.complete()) {
-    PrintNote(report.launched_ms == 0 ? "it has not started any container"
-                                      : "its nodes hold no logs of it");
-  }
-  return reader.complete() ? 0 : 1;
 }
 
 Status ExplainApplication(const CommonOptions& common, const std::string& id) {
@@ -136,6 +164,8 @@ Status ExplainApplication(const CommonOptions& common, const std::string& id) {
     details.push_back({"Place", fmt::format("{} of {} waiting in {}", explanation.place,
                                             explanation.waiting, report.queue)});
   }
+  if (explanation.expected_start_ms > 0)
+    details.push_back({"Expected start", FormatTime(explanation.expected_start_ms)});
   std::string title = "Nodes";
   for (const auto& [cause, nodes] : explanation.refusals) {
     refusals[cause] = nodes;
@@ -152,6 +182,9 @@ Status ExplainApplication(const CommonOptions& common, const std::string& id) {
          {"advice", explanation.advice},
          {"place", explanation.place},
          {"waiting", explanation.waiting},
+         {"members", explanation.members},
+         {"membersFit", explanation.members_fit},
+         {"expectedStartTime", explanation.expected_start_ms},
          {"nodesRefused", refusals}},
         details);
   return 0;

@@ -26,17 +26,48 @@ struct LocalOptions {
   std::vector<std::string> command;
 };
 
-struct RunOptions {
-  int32_t tasks = 1;
-  std::string resources;
-  std::string queue = "default";
-  std::string name;
+// What `run` and `submit` share.
+struct JobOptions {
+  std::string queue;
   std::string label;
+  std::string run_time;
   int32_t priority = 0;
-  int32_t retries = 0;
   std::vector<std::string> files;
   bool detach = false;
+};
+
+struct RunOptions {
+  JobOptions job;
+  int32_t tasks = 1;
+  std::string resources;
+  std::string name;
+  int32_t retries = 0;
+  bool gang = false;
+  std::string group;
+  std::string role;
   std::vector<std::string> command;
+};
+
+struct SubmitOptions {
+  JobOptions job;
+  std::string file;
+  bool dry_run = false;
+  bool no_image = false;
+};
+
+struct LogOptions {
+  bool follow = false;
+  std::string role;
+  std::string task;
+};
+
+struct EnvironmentOptions {
+  std::string source;  // A file, or with any of the next four a name.
+  std::vector<std::string> channels;
+  std::vector<std::string> conda;
+  std::vector<std::string> pip;
+  std::string image;
+  bool replace = false;
 };
 
 struct QueueOptions {
@@ -57,10 +88,21 @@ struct NodeOptions {
 Status RunLocalCluster(const CommonOptions& common, const LocalOptions& options);
 Status RunCommand(const CommonOptions& common, const RunOptions& options);
 
-Status ListApplications(const CommonOptions& common);
+Status SubmitFile(const CommonOptions& common, const SubmitOptions& options);
+
+Status ListGroups(const CommonOptions& common);
+Status ApplyGroupFile(const CommonOptions& common, const std::string& path);
+Status DeleteGroup(const CommonOptions& common, const std::string& name);
+
+Status CreateEnvironment(const CommonOptions& common, const EnvironmentOptions& options);
+Status ListEnvironments(const CommonOptions& common);
+Status ShowEnvironment(const CommonOptions& common, const std::string& name);
+Status DeleteEnvironment(const CommonOptions& common, const std::string& name);
+
+Status ListApplications(const CommonOptions& common, const std::vector<std::string>& labels);
 Status ShowApplication(const CommonOptions& common, const std::string& id);
 Status WaitForApplication(const CommonOptions& common, const std::string& id);
-Status ShowLogs(const CommonOptions& common, const std::string& id);
+Status ShowLogs(const CommonOptions& common, const std::string& id, const LogOptions& options);
 Status KillApplication(const CommonOptions& common, const std::string& id);
 
 Status ExplainApplication(const CommonOptions& common, const std::string& id);

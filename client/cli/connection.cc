@@ -8,15 +8,26 @@ fs::path LocalClusterLink() {
   return fs::path(Variable("HOME").value_or("/nonexistent")) / ".heddle" / "local";
 }
 
-Result<std::unique_ptr<client::Cluster>> ConnectToCluster(EventLoop& loop,
-                                                          const CommonOptions& common) {
+namespace {
+
+std::optional<fs::path> ClusterDirectory(const CommonOptions& common) {
   std::optional<fs::path> directory = FindConfigDirectory(common.conf);
   if (std::error_code error; !directory && fs::exists(LocalClusterLink(), error))
     directory = LocalClusterLink();
-  Configuration config;
-  if (directory) {
-    HEDDLE_ASSIGN(config, Configuration::Load(*directory));
-  }
+  return directory;
+}
+
+}  // namespace
+
+Result<Configuration> LoadClusterConfig(const CommonOptions& common) {
+  const std::optional<fs::path> directory = ClusterDirectory(common);
+  return directory ? Configuration::Load(*directory) : Configuration();
+}
+
+Result<std::unique_ptr<client::Cluster>> ConnectToCluster(EventLoop& loop,
+                                                          const CommonOptions& common) {
+  const std::optional<fs::path> directory = ClusterDirectory(common);
+  HEDDLE_ASSIGN(const Configuration config, LoadClusterConfig(common));
   Result<std::unique_ptr<client::Cluster>> cluster = client::Cluster::Connect(loop, config);
   if (cluster || cluster.error().code != Code::kUnavailable) return cluster;
   return Fail(

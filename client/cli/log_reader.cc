@@ -69,12 +69,14 @@ void LogReader::Read(const File& file, uint64_t start,
   }
 }
 
-bool OutputRelay::Relay(const client::ApplicationReport& report) {
+bool OutputRelay::Relay(const client::ApplicationReport& report,
+                        const std::function<bool(const ContainerId&)>& wanted) {
   const auto stream = [](const std::string& name) -> std::ostream& {
     return name == "stdout" ? std::cout : std::cerr;
   };
   for (const LogReader::File& file : reader_.List(report)) {
     if ((file.name != "stdout" && file.name != "stderr") || file.size == 0) continue;
+    if (wanted && !wanted(file.container)) continue;
     Cursor& cursor = cursors_[{file.container, file.name}];
     reader_.Read(file, cursor.offset, [&](std::string_view piece) {
       cursor.offset += piece.size();
@@ -83,6 +85,7 @@ bool OutputRelay::Relay(const client::ApplicationReport& report) {
                                ? text.size()
                                : text.rfind('\n') + 1;
       stream(file.name) << std::string_view(text).substr(0, whole) << std::flush;
+      if (whole > 0) mid_line_ = text[whole - 1] != '\n';
       text.erase(0, whole);
     });
   }

@@ -49,7 +49,10 @@ class OutputRelay {
   OutputRelay(EventLoop& loop, bool exact) : reader_(loop), exact_(exact) {}
 
   // Gives whether every node answered.
-  bool Relay(const client::ApplicationReport& report);
+  bool Relay(const client::ApplicationReport& report,
+             const std::function<bool(const ContainerId&)>& wanted = nullptr);
+  // Whether what it printed last did not end its line.
+  bool mid_line() const { return mid_line_; }
 
  private:
   struct Cursor {
@@ -59,6 +62,7 @@ class OutputRelay {
 
   LogReader reader_;
   bool exact_;
+  bool mid_line_ = false;
   std::map<std::pair<ContainerId, std::string>, Cursor> cursors_;
 };
 

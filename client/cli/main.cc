@@ -4,7 +4,7 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
-#include "client/master/job.h"
+#include "common/jobs/job.h"
 #include "common/version.h"
 
 namespace heddle::cli {
@@ -25,7 +25,10 @@ class CommandLine {
         "  heddle app list");
     AddLocal();
     AddRun();
+    AddSubmit();
     AddApp();
+    AddGroup();
+    AddEnvironment();
     AddNode();
     AddQueue();
     AddConfig();
@@ -100,26 +103,99 @@ class CommandLine {
         "  heddle local --nodes 4 --node-resources memory=16G,vcores=8,gpu=2");
   }
 
+  static void AddJobOptions(CLI::App& command, JobOptions& job) {
+    command.add_option("--queue", job.queue, "The queue to run in");
+    command.add_option("--priority", job.priority, "A higher one goes first");
+    command.add_option("--label", job.label, "Run the tasks on nodes with this label");
+    command
+        .add_option("--runtime", job.run_time,
+                    "How long it will run, such as 30m, which may let it start sooner")
+        ->type_name("TIME");
+    command
+        .add_option("--file", job.files,
+                    "Put this in each task's folder; nodes read it at the same path")
+        ->type_name("PATH")
+        ->allow_extra_args(false);
+    command.add_flag("--detach", job.detach, "Print the application's id and return");
+  }
+
+  void AddSubmit() {
+    CLI::App& submit =
+        WithJson(Command(root_, "submit", "Run a Submarine experiment or a Volcano job",
+                         [this] { return SubmitFile(common_, submit_); }));
+    submit.add_option("FILE", submit_.file, "JSON or YAML")->required();
+    AddJobOptions(submit, submit_.job);
+    submit.add_flag("--dry-run", submit_.dry_run,
+                    "Print each role's count, resources, command and variables; needs no cluster");
+    submit.add_flag("--no-image", submit_.no_image,
+                    "Run on the nodes themselves, not in the file's images");
+    submit.footer(
+        "Examples:\n  heddle submit --dry-run experiment.json\n  heddle submit --no-image --file "
+        "train.py job.yaml");
+  }
+
+  void AddGroup() {
+    CLI::App& group = Group("group", "Gangs that several applications join",
+                            "  heddle group apply podgroup.yaml\n"
+                            "  heddle run --group train --role worker -n 4 -- python3 train.py");
+    WithJson(Command(group, "list", "List groups with their phases",
+                     [this] { return ListGroups(common_); }));
+    Command(group, "apply", "Create or update groups",
+            [this] { return ApplyGroupFile(common_, name_); })
+        .add_option("FILE,-f,--file", name_, "Volcano's PodGroup YAML")
+        ->required();
+    Command(group, "delete", "Remove a group; its tasks run on",
+            [this] { return DeleteGroup(common_, name_); })
+        .add_option("NAME", name_, "Its name, or namespace/name")
+        ->required();
+  }
+
+  void AddEnvironment() {
+    CLI::App& env =
+        Group("env", "Named sets of conda and pip packages for experiments",
+              "  heddle env create environment.json\n"
+              "  heddle env create boost --channel conda-forge --conda python=3.11 --pip xgboost");
+    CLI::App& create = Command(env, "create", "Store one",
+                               [this] { return CreateEnvironment(common_, environment_); });
+    create
+        .add_option("SOURCE,-f,--file", environment_.source,
+                    "Submarine's EnvironmentSpec, or a name if packages are given here")
+        ->required();
+    create.add_option("--channel", environment_.channels, "A conda channel")
+        ->allow_extra_args(false);
+    create.add_option("--conda", environment_.conda, "A conda package")->allow_extra_args(false);
+    create.add_option("--pip", environment_.pip, "A pip package")->allow_extra_args(false);
+    create.add_option("--image", environment_.image, "For experiments that name none");
+    create.add_flag("--replace", environment_.replace, "Change it if it exists");
+    WithJson(Command(env, "list", "List them", [this] { return ListEnvironments(common_); }));
+    WithJson(Command(env, "show", "Show one", [this] { return ShowEnvironment(common_, name_); }))
+        .add_option("NAME", name_)
+        ->required();
+    Command(env, "delete", "Remove one", [this] { return DeleteEnvironment(common_, name_); })
+        .add_option("NAME", name_)
+        ->required();
+  }
+
   void AddRun() {
     CLI::App& run = Command(root_, "run", "Run a command as one or more tasks",
                             [this] { return RunCommand(common_, run_); });
     run.add_option("-n,--tasks", run_.tasks, "How many tasks")
-        ->check(CLI::Range(1, client::kMaxTasks))
+        ->check(CLI::Range(1, jobs::kMaxTasks))
         ->capture_default_str();
     run.add_option("--resources", run_.resources,
                    "Each task's size, such as memory=4G,vcores=2,gpu=1")
         ->type_name("SPEC");
-    run.add_option("--queue", run_.queue, "The queue to run in")->capture_default_str();
-    run.add_option("--priority", run_.priority, "A higher one goes first");
-    run.add_option("--label", run_.label, "Run the tasks on nodes with this label");
-    run.add_option("--retries", run_.retries, "Reruns of a task that fails")
-        ->check(CLI::Range(0, 10000));
+    AddJobOptions(run, run_.job);
+    CLI::Option* gang = run.add_flag("--gang", run_.gang,
+                                     "Start all tasks together or none; if one fails, all stop");
+    CLI::Option* group =
+        run.add_option("--group", run_.group, "Join this group's gang; see `heddle group`")
+            ->excludes(gang);
+    run.add_option("--role", run_.role, "The tasks' role in that group")->needs(group);
+    run.add_option("--retries", run_.retries, "Reruns of a task that fails, or of the whole gang")
+        ->check(CLI::Range(0, jobs::kMaxRetries));
     run.add_option("--name", run_.name, "The application's name; by default the command");
-    run.add_option("--file", run_.files,
-                   "Put this in each task's folder; nodes read it at the same path")
-        ->type_name("PATH")
-        ->allow_extra_args(false);
-    run.add_flag("--detach", run_.detach, "Print the application's id and return");
+
     run.add_option("COMMAND", run_.command,
                    "After --: the program and its arguments, which no shell reads");
     run.positionals_at_end();
@@ -134,14 +210,21 @@ class CommandLine {
         Group("app", "Look at and control applications",
               "  heddle app list --json\n"
               "  id=$(heddle run --detach -- sleep 5); heddle app wait $id; heddle app logs $id");
-    WithJson(
-        Command(app, "list", "List applications", [this] { return ListApplications(common_); }));
+    WithJson(Command(app, "list", "List applications",
+                     [this] { return ListApplications(common_, labels_); }))
+        .add_option("--label,--tag", labels_,
+                    "Only those with this tag, as NAME=VALUE or either part");
     WithId(WithJson(Command(app, "status", "Show an application",
                             [this] { return ShowApplication(common_, id_); })));
     WithId(Command(app, "wait", "Wait for its end, and exit as `run` would",
                    [this] { return WaitForApplication(common_, id_); }));
-    WithId(WithJson(Command(app, "logs", "Print its containers' logs",
-                            [this] { return ShowLogs(common_, id_); })));
+    CLI::App& logs = WithId(WithJson(Command(app, "logs", "Print its containers' logs",
+                                             [this] { return ShowLogs(common_, id_, logs_); })));
+    logs.add_flag("-f,--follow", logs_.follow,
+                  "Print stdout and stderr as they grow, until it ends")
+        ->excludes("--json");
+    logs.add_option("--role", logs_.role, "Only this role's tasks");
+    logs.add_option("--task", logs_.task, "Only this task, such as 1 or worker-1");
     WithId(WithJson(Command(app, "explain", "Say why it waits, and what would let it start",
                             [this] { return ExplainApplication(common_, id_); })));
     WithId(Command(app, "move", "Move it to another queue",
@@ -241,6 +324,11 @@ class CommandLine {
   CommonOptions common_;
   LocalOptions local_;
   RunOptions run_;
+  SubmitOptions submit_;
+  LogOptions logs_;
+  EnvironmentOptions environment_;
+  std::string name_;
+  std::vector<std::string> labels_;
   QueueOptions queue_;
   NodeOptions node_;
   std::string id_;

@@ -1,57 +1,219 @@
+// The part of JobRunner that gets containers and starts tasks in them.
 #include "client/master/job_runner.h"
 
-#include <numeric>
+#include "client/master/task_launch.h"
+#include "common/rpc/codec.h"
 
 namespace heddle::client {
+namespace {
 
-JobRunner::JobRunner(Job job, Master& master, std::ostream& log)
-    : job_(std::move(job)), master_(master), log_(log), tasks_(job_.tasks), waiting_(job_.tasks) {
-  std::iota(waiting_.begin(), waiting_.end(), 0);
-  job_.launch.environment["HEDDLE_TASK_COUNT"] = std::to_string(job_.tasks);
-  master_.Ask({.resource = {job_.resource}, .count = job_.tasks, .label = job_.label});
+constexpr int kContainersRemembered = 4;
+
+ContainerId ContainerOf(const wire::TaskNote& task) {
+  return FromWire(*task.containers().rbegin());
+}
+
+bool NeedsPorts(const jobs::Job& job) { return jobs::IsCollective(job) || job.wiring().ssh(); }
+
+}  // namespace
+
+Result<std::unique_ptr<JobRunner>> JobRunner::Create(jobs::Job job, std::string job_id,
+                                                     Master& master, std::ostream& log) {
+  HEDDLE_ASSIGN(TaskTable tasks, TaskTable::Open(job, master.notes()));
+  std::unique_ptr<JobRunner> runner(
+      new JobRunner(std::move(job), std::move(job_id), std::move(tasks), master, log));
+  const std::vector<int32_t> minimums = jobs::MinimumByRole(runner->job_);
+  for (const jobs::Role& role : runner->job_.roles()) {
+    HEDDLE_ASSIGN(const Resource size, jobs::SizeOf(role, master.types()));
+    runner->roles_.push_back({size, minimums[runner->roles_.size()]});
+  }
+  runner->TakeUp();
+  return runner;
+}
+
+void JobRunner::TakeUp() {
+  for (int32_t task = 0; task < tasks_.size(); ++task) {
+    if (tasks_[task].state() == Task::PLACED) tasks_.SetState(task, Task::WAITING);
+    if (tasks_[task].state() == Task::WAITING)
+      roles_[tasks_.PlaceOf(task).role].waiting.push_back(task);
+    if (tasks_[task].state() != Task::RUNNING) continue;
+    task_in_[ContainerOf(tasks_[task])] = task;
+    master_.Reclaim(ContainerOf(tasks_[task]));
+  }
+  for (const Container& container : master_.inherited()) {
+    if (!task_in_.contains(container.id)) master_.Release(container.id);
+  }
+  for (const Container& container : master_.admitted()) {
+    const auto tag = std::ranges::find_if(
+        container.tags, [](const std::string& each) { return each.starts_with(kRoleTag); });
+    Assign(tag == container.tags.end() ? -1 : jobs::FindRole(job_, tag->substr(kRoleTag.size())),
+           container);
+  }
 }
 
 void JobRunner::Granted(const Container& container) {
-  const int32_t index = running_[container.id] = waiting_.front();
-  waiting_.pop_front();
-  log_ << fmt::format("task {} starts in {} on {}\n", index, container.id, container.node);
-  job_.launch.environment["HEDDLE_TASK_INDEX"] = std::to_string(index);
-  master_.Start(container.id, job_.launch);
+  const auto asked = asked_.find(container.request);
+  const int role = asked == asked_.end() ? -1 : asked->second.role;
+  if (role >= 0) --roles_[role].asked;
+  if (role >= 0 && --asked->second.count == 0) asked_.erase(asked);
+  Assign(role, container);
 }
 
-void JobRunner::Ended(const ContainerExit& exit) {
-  const auto entry = running_.extract(exit.id);
-  if (!entry) return;
-  const int32_t index = entry.mapped();
-  Task& task = tasks_[index];
-  const bool again =
-      IsClustersFault(exit.status)
-          ? exit.status == kExitPreempted || ++task.displacements <= kMaxDisplacements
-          : exit.status != 0 && ++task.failures <= job_.retries;
-  log_ << fmt::format("task {} ended with status {}{}{}\n", index, exit.status,
-                      again ? ", and runs again" : "",
-                      exit.status < 0 ? ": " + exit.diagnostics : "");
-  if (again) {
-    waiting_.push_back(index);
-    master_.Ask({.resource = {job_.resource}, .label = job_.label});
-  } else {
-    Conclude(index, exit);
+void JobRunner::Assign(int role, const Container& container) {
+  if (role < 0 || roles_[role].waiting.empty() || tasks_.job().has_exit_code()) {
+    master_.Release(container.id);
+    return;
+  }
+  const int32_t task = task_in_[container.id] =
+      roles_[role].placed.emplace_back(roles_[role].waiting.front());
+  roles_[role].waiting.pop_front();
+  tasks_.SetState(task, Task::PLACED);
+  Task& note = tasks_.Edit(task);
+  if (note.containers_size() == kContainersRemembered)
+    note.mutable_containers()->DeleteSubrange(0, 1);
+  ToWire(container.id, note.add_containers());
+  ToWire(container.node, note.mutable_node());
+  note.clear_port();
+  if (!NeedsPorts(job_)) return;
+  ++ports_awaited_;
+  master_.FindPort(container.id, [this, task, id = container.id](const Result<int32_t>& port) {
+    --ports_awaited_;
+    if (port && task_in_.contains(id)) {
+      tasks_.Edit(task).set_port(*port);
+    } else if (task_in_.contains(id)) {
+      master_.Release(id);
+      Ended({id, kExitAborted, "cannot find a port for it: " + port.error().message});
+    }
+    Settle();
+  });
+}
+
+bool JobRunner::MayStart(int role) const {
+  const auto is_up = [&](const std::string& name) {
+    const int other = jobs::FindRole(job_, name);
+    const jobs::Role& spec = job_.roles(other);
+    // One that has failed for good never will be, so waiting for it would never end.
+    const int32_t started = tasks_.Count(other, Task::RUNNING) +
+                            tasks_.Count(other, Task::SUCCEEDED) +
+                            tasks_.Count(other, Task::FAILED);
+    return started >= (spec.minimum() > 0 ? spec.minimum() : spec.count());
+  };
+  const auto& after = job_.roles(role).after();
+  if (after.empty()) return true;
+  return job_.roles(role).after_any() ? std::any_of(after.begin(), after.end(), is_up)
+                                      : std::all_of(after.begin(), after.end(), is_up);
+}
+
+// A role that may not start yet takes no room beyond its part of the gang's minimum.
+void JobRunner::AskForWaiting(int role) {
+  RoleState& state = roles_[role];
+  const jobs::Role& spec = job_.roles(role);
+  auto wanted = static_cast<int32_t>(state.waiting.size());
+  if (!MayStart(role)) wanted = std::min(wanted, state.in_minimum - (spec.count() - wanted));
+  if (wanted <= state.asked) return;
+  Request request{.resource = {state.size}, .count = wanted - state.asked, .label = job_.label()};
+  if (job_.minimum() > 0) request.tags.push_back(fmt::format("{}{}", kRoleTag, spec.name()));
+  if (spec.spared()) request.tags.emplace_back(kSpareTag);
+  // Its peers have been told of its host.
+  const Task& last = tasks_[state.waiting.back()];
+  if (request.count == 1 && job_.wiring().hosts() && !jobs::IsCollective(job_) && last.has_node())
+    request.hosts.push_back(last.node().host());
+  state.asked = wanted;
+  asked_[master_.Ask(request)] = {role, request.count};
+}
+
+std::vector<ContainerId> JobRunner::ChooseStarts() {
+  std::vector<ContainerId> containers;
+  if (ports_awaited_ > 0 || (jobs::IsCollective(job_) && tasks_.Count(Task::WAITING) > 0))
+    return containers;
+  for (const int role : jobs::StartOrder(job_)) {
+    if (!MayStart(role)) continue;
+    for (const int32_t task : std::exchange(roles_[role].placed, {})) {
+      tasks_.SetState(task, Task::RUNNING);
+      containers.push_back(ContainerOf(tasks_[task]));
+    }
+  }
+  return containers;
+}
+
+void JobRunner::Settle() {
+  if (finished_) return;
+  if (!tasks_.job().has_exit_code()) Judge();
+  std::vector<ContainerId> starts;
+  if (!tasks_.job().has_exit_code()) {
+    starts = ChooseStarts();
+    for (const int role : jobs::StartOrder(job_)) AskForWaiting(role);
+  } else if (std::ranges::all_of(task_in_, [&](const auto& entry) {
+               return job_.roles(tasks_.PlaceOf(entry.second).role).serves();
+             })) {
+    Finish();
+  }
+  if (finished_) return;
+  TellSettled();
+  master_.SetProgress(
+      static_cast<float>(tasks_.Count(Task::SUCCEEDED) + tasks_.Count(Task::FAILED)) /
+      static_cast<float>(tasks_.size()));
+  // A task starts only once it is on record, or a successor could not tell what has run.
+  if (TaskTable::Notes changes = tasks_.TakeChanges(); !changes.empty()) {
+    master_.Save(std::move(changes), [this, starts = std::move(starts)] { Start(starts); });
   }
 }
 
-// The other tasks run on after a failure: they do not depend on one another.
-void JobRunner::Conclude(int32_t index, const ContainerExit& exit) {
-  if (exit.status != 0 && failed_++ == 0) {
-    exit_code_ = exit.status > 0 ? exit.status : 1;
-    first_failure_ = exit.status > 0 ? fmt::format("task {} exited with code {} in {}", index,
-                                                   exit.status, exit.id)
-                                     : fmt::format("task {} failed: {}", index, exit.diagnostics);
+jobs::Endpoints JobRunner::Endpoints() const {
+  jobs::Endpoints endpoints(job_.roles_size());
+  for (int32_t task = 0; task < tasks_.size() && jobs::IsWired(job_); ++task) {
+    const Task& note = tasks_[task];
+    endpoints[tasks_.PlaceOf(task).role].push_back(
+        {note.state() == Task::WAITING ? "" : note.node().host(), std::to_string(note.port()),
+         std::to_string(note.port() + 1)});
   }
-  master_.SetProgress(static_cast<float>(++done_) / static_cast<float>(job_.tasks));
-  if (done_ < job_.tasks) return;
-  master_.Finish(exit_code_, failed_ == 0 ? ""
-                                          : fmt::format("{} of {} tasks failed; {}", failed_,
-                                                        job_.tasks, first_failure_));
+  return endpoints;
+}
+
+void JobRunner::Start(const std::vector<ContainerId>& containers) {
+  if (containers.empty()) return;
+  const jobs::Endpoints endpoints = Endpoints();
+  for (const ContainerId& id : containers) {
+    const auto entry = task_in_.find(id);
+    if (entry == task_in_.end()) continue;
+    const auto [role, index] = tasks_.PlaceOf(entry->second);
+    log_ << fmt::format("task {} starts in {} on {}\n", tasks_.NameOf(entry->second), id,
+                        FromWire(tasks_[entry->second].node()));
+    master_.Start(id, LaunchFor(job_, job_.roles(role),
+                                jobs::PlanTask(job_, job_id_, endpoints, role, index)));
+  }
+}
+
+void JobRunner::Vacate(int32_t task, Task::State state) {
+  RoleState& role = roles_[tasks_.PlaceOf(task).role];
+  const Task::State before = tasks_[task].state();
+  if (before == state) return;
+  if (before == Task::PLACED) std::erase(role.placed, task);
+  const bool had_container = before == Task::PLACED || before == Task::RUNNING;
+  if (had_container && task_in_.erase(ContainerOf(tasks_[task])) > 0)
+    master_.Release(ContainerOf(tasks_[task]));
+  if (state == Task::WAITING) role.waiting.push_back(task);
+  tasks_.SetState(task, state);
+}
+
+// A task that has failed for good is not replaced, and must not make its gang look broken.
+void JobRunner::TellSettled() {
+  if (job_.minimum() == 0) return;
+  std::map<std::string, int32_t> settled;
+  for (int role = 0; role < job_.roles_size(); ++role) {
+    settled[job_.roles(role).name()] =
+        tasks_.Count(role, Task::SUCCEEDED) + tasks_.Count(role, Task::FAILED);
+  }
+  if (std::exchange(settled_, settled) != settled) master_.SetSettled(settled);
+}
+
+void JobRunner::Finish() {
+  if (std::exchange(finished_, true)) return;
+  for (int32_t task = 0; task < tasks_.size(); ++task) {
+    if (tasks_[task].state() <= Task::RUNNING) Vacate(task, Task::STOPPED);
+  }
+  master_.Save(tasks_.TakeChanges(), [] {});
+  master_.Finish(tasks_.job().exit_code(), tasks_.job().verdict());
 }
 
 }  // namespace heddle::client

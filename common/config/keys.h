@@ -120,6 +120,10 @@ inline const Key kTopologyScript{"net.topology.script.file.name", kText, "",
     "A program that is given a node's host, and prints its rack. The table wins over it."};
 inline const Key kReservationPatience{"heddle.scheduler.reservation-patience-ms", kPositive,
     "600000", "A reservation on a node where nothing ends for this long is given up for as long."};
+inline const Key kGangRepair{"heddle.scheduler.gang-repair-timeout-ms", kPositive, "60000",
+    "How long a gang may stay below its minimum before its other members are stopped."};
+inline const Key kGangAsk{"heddle.scheduler.gang-ask-timeout-ms", kPositive, "600000",
+    "How long an application tagged heddle.gang=N may ask for fewer than N before it fails."};
 inline const Key kUsageHalfLife{"heddle.scheduler.usage-half-life-ms", kAnyCount, "0",
     "Above 0, queues and users that have used much of late go behind others."};
 
@@ -172,6 +176,12 @@ inline const Key kExcludedHosts{"yarn.resourcemanager.nodes.exclude-path", kText
 inline const Key kDrainTime{"yarn.resourcemanager.nodemanager-graceful-decommission-timeout-secs",
     kCountOrNone, "3600", "How long a graceful decommission waits for containers; -1 is forever."};
 
+// Jobs.
+inline const Key kLeastConda{"heddle.conda.min-version", kText, "",
+    "If set, an environment is not built with an older conda."};
+inline const Key kGreatestConda{"heddle.conda.max-version", kText, "",
+    "If set, an environment is not built with a newer conda."};
+
 // The node manager.
 inline const Key kNodeHost{"yarn.nodemanager.hostname", kText, "0.0.0.0",
     "The node's host. Unset, it is loopback, or the machine's name on a trusted network."};
@@ -209,6 +219,10 @@ inline const Key kInheritedVariables{"yarn.nodemanager.env-whitelist", kText,
     "The node's variables that a container gets unless it sets them."};
 inline const Key kAddedVariables{"yarn.nodemanager.admin-env", kText,
     "MALLOC_ARENA_MAX=$MALLOC_ARENA_MAX", "NAME=value pairs that a container gets unless it sets them."};
+inline const Key kFirstTaskPort{"heddle.nm.first-task-port", Key::Range{1024, 65535}, "20000",
+    "Tasks that find one another are given ports from this one"};
+inline const Key kLastTaskPort{"heddle.nm.last-task-port", Key::Range{1024, 65535}, "32767",
+    "up to this one. Keep them below the kernel's range for outgoing connections."};
 inline const Key kUserHome{"yarn.nodemanager.user-home-dir", kText, "/home/",
     "HOME in a container."};
 

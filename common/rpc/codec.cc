@@ -65,7 +65,8 @@ void ToWire(const ContainerExit& exit, wire::ContainerStatus* out) {
 
 LaunchSpec FromWire(const wire::LaunchContext& context) {
   LaunchSpec spec{.command = {context.command().begin(), context.command().end()},
-                  .credentials = context.credentials()};
+                  .credentials = context.credentials(),
+                  .prologue = context.prologue()};
   spec.environment = FromWire(context.environment());
   for (const wire::LaunchContext::File& file : context.files()) {
     const wire::LocalResource& source = file.source();
@@ -86,6 +87,7 @@ LaunchSpec FromWire(const wire::LaunchContext& context) {
 void ToWire(const LaunchSpec& spec, wire::LaunchContext* out) {
   for (const std::string& word : spec.command) out->add_command(word);
   if (!spec.credentials.empty()) out->set_credentials(spec.credentials);
+  if (!spec.prologue.empty()) out->set_prologue(spec.prologue);
   ToWire(spec.environment, out->mutable_environment());
   for (const auto& [name, source] : spec.files) {
     wire::LaunchContext::File& file = *out->add_files();

@@ -28,6 +28,9 @@ class LabelNodesRequest; class LabelsResponse; class MoveRequest; class NodeLabe
 class QueueList; class RefreshNodesRequest; class RemoveLabelsRequest; class ResizeNodesRequest;
 class SetAttributesRequest; class SetDeadlineRequest; class SetDeadlineResponse;
 class UpdateContainersRequest;
+class ApplyGroupResponse; class ContainerId; class CreateEnvironmentRequest; class EnvironmentList;
+class FoundPort; class Group; class GroupList; class NameRequest; class NotesRequest;
+class NotesResponse;
 // clang-format on
 
 using rpc::Method;
@@ -101,6 +104,16 @@ inline constexpr Method<GroupsRequest, GroupsResponse> kGetGroups{kAdminProtocol
 inline constexpr std::string_view kControlProtocol = "heddle.Control";
 inline constexpr Method<ApplicationRequest, Explanation> kExplain{kControlProtocol, "explain"};
 inline constexpr Method<Empty, QueueList> kListQueues{kControlProtocol, "listQueues"};
+inline constexpr Method<Empty, GroupList> kListGroups{kControlProtocol, "listGroups"};
+inline constexpr Method<Group, ApplyGroupResponse> kApplyGroup{kControlProtocol, "applyGroup"};
+inline constexpr Method<NameRequest, Empty> kDeleteGroup{kControlProtocol, "deleteGroup"};
+inline constexpr Method<CreateEnvironmentRequest, Empty> kCreateEnvironment{kControlProtocol,
+                                                                            "createEnvironment"};
+inline constexpr Method<NameRequest, EnvironmentList> kListEnvironments{kControlProtocol,
+                                                                        "listEnvironments"};
+inline constexpr Method<NameRequest, Empty> kDeleteEnvironment{kControlProtocol,
+                                                               "deleteEnvironment"};
+inline constexpr Method<NotesRequest, NotesResponse> kGetNotes{kControlProtocol, "getNotes"};
 inline constexpr Method<ChangeQueuesRequest, ChangeQueuesResponse> kChangeQueues{kControlProtocol,
                                                                                  "changeQueues"};
 inline constexpr Method<ChangeNodeRequest, Empty> kChangeNode{kControlProtocol, "changeNode"};
@@ -124,6 +137,8 @@ inline constexpr Method<ContainerList, ContainerStatusesResponse> kGetStatuses{
 
 inline constexpr Method<UpdateContainersRequest, StopContainersResponse> kUpdateContainers{
     kContainerProtocol, "updateContainer"};
+
+inline constexpr Method<ContainerId, FoundPort> kFindPort{"heddle.Ports", "findPort"};
 
 inline constexpr std::string_view kTrackerProtocol =
     "org.apache.hadoop.yarn.server.api.ResourceTrackerPB";

@@ -121,12 +121,15 @@ class VolcanoQueueReader {
 }  // namespace
 
 Result<std::vector<QueueChange>> ReadVolcanoQueues(const fs::path& path,
-                                                   std::vector<std::string>& warnings) {
+                                                   std::vector<std::string>& warnings,
+                                                   bool among_others) {
   HEDDLE_ASSIGN(const std::string text, ReadFile(path, size_t{1} << 20));
   VolcanoQueueReader reader(path, warnings);
   try {
     for (const YAML::Node& document : YAML::LoadAll(text)) {
-      if (!document.IsNull()) HEDDLE_TRY(reader.Add(document));
+      if (document.IsNull()) continue;
+      const bool is_other = Lower(ScalarOf(FieldOf(document, "kind"))) != "queue";
+      if (!is_other || !among_others) HEDDLE_TRY(reader.Add(document));
     }
   } catch (const YAML::Exception& error) {
     return Invalid("{}:{}: {}", path.string(), std::max(error.mark.line, 0) + 1, error.msg);

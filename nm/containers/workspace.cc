@@ -25,11 +25,6 @@ constexpr std::string_view kAddOpens =
 
 bool IsNameCharacter(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
 
-bool IsVariableName(std::string_view name) {
-  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-         std::ranges::all_of(name, IsNameCharacter);
-}
-
 std::string ReplaceMarkers(std::string_view text, const std::string& log_dir) {
   const std::initializer_list<std::pair<std::string_view, std::string_view>> markers = {
       {"<LOG_DIR>", log_dir}, {"<CPS>", ":"}, {"<ADD_OPENS>", kAddOpens}, {"{{", "$"}, {"}}", ""}};
@@ -58,6 +53,14 @@ std::vector<std::string> References(std::string_view value) {
 
 Result<> CheckLaunchSpec(const LaunchSpec& spec) {
   const auto has_nul = [](std::string_view text) { return text.find('\0') != std::string::npos; };
+  if (const auto image = spec.environment.find(kImageVariable);
+      image != spec.environment.end() && spec.environment.contains(kRuntimeVariable) &&
+      spec.environment.at(kRuntimeVariable) == "docker") {
+    return Invalid(
+        "this node has no image runtime, so it cannot run the image {}; `heddle submit --no-image` "
+        "runs a job on the host",
+        image->second);
+  }
   if (spec.command.empty() || std::ranges::any_of(spec.command, has_nul)) {
     return Invalid("the command is empty, or holds a NUL byte");
   }
@@ -87,6 +90,7 @@ std::string LaunchScript(const LaunchSpec& spec, const fs::path& log_dir,
     script += fmt::format("export {}=\"{}\"\n", name, value);
   };
   for (const auto& [name, value] : spec.environment) export_variable(name);
+  if (!spec.prologue.empty()) script += spec.prologue + "\n";
   const std::string command = fmt::format("{}", fmt::join(spec.command, " "));
   return script + fmt::format("exec /bin/bash -c \"{}\"\n", ReplaceMarkers(command, log_dir));
 }

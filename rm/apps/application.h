@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/container_exit.h"
+#include "common/gang_spec.h"
 #include "common/ids.h"
 #include "common/resources/resource.h"
 #include "common/timeline.h"
@@ -40,7 +41,24 @@ struct Submission {
   Duration failure_window = {};  // If above 0, older failures no longer count.
   std::vector<AskRow> master_asks = {};
   std::string master_context = {};  // Serialized. Only the launcher reads it.
+  std::optional<GangSpec> gang = {};
 };
+
+// What a gang has to remember, since its members' nodes could not tell a restarted manager.
+struct GangProgress {
+  bool started = false;
+  std::map<std::string, int32_t> settled = {};  // By role.
+  std::vector<ContainerId> counted = {};        // The latest of those.
+};
+
+struct GroupRecord {
+  std::string name;
+  std::optional<GroupSpec> spec = {};  // Unset while only applications name it.
+  std::string owner = {};
+  GangProgress progress = {};
+};
+
+using Notes = std::map<std::string, std::string>;
 
 struct Attempt {
   int32_t number = 0;
@@ -68,6 +86,9 @@ struct ApplicationRecord {
   Time finished = {};
   std::vector<Attempt> attempts = {};  // The latest few, and never none.
   std::vector<Time> failures = {};     // Those that count against max_attempts.
+
+  GangProgress gang = {};
+  Notes notes = {};  // Its masters'. Each is a record of its own.
 
   // Set when it ends.
   Resource resource_seconds = {};
@@ -197,6 +218,7 @@ struct Application : ApplicationRecord {
     Alarm lifetime;
     std::set<ContainerId> released_unseen;
     NodeSet nodes;  // Where it has left files.
+    size_t note_bytes = 0;
     MasterSession session;
   };
 

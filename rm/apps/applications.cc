@@ -38,6 +38,7 @@ Result<> Applications::Admit(Submission& submission, const Queue& queue) {
   }
   const std::string& label = submission.label ? *submission.label : queue.spec.default_label;
   if (submission.label) HEDDLE_TRY(scheduler_.CheckLabel(queue, label));
+  HEDDLE_TRY(gangs_.Check(submission, queue));
   if (!submission.unmanaged) {
     const auto is_total = [](const AskRow& row) { return row.location == kAnywhere; };
     std::vector<AskRow>& rows = submission.master_asks;
@@ -70,6 +71,7 @@ Result<> Applications::Submit(Submission submission, std::vector<std::string> gr
     if ((*known)->submission.user == submission.user) return {};  // A repeat.
     return Fail(Code::kAccessDenied, "{} belongs to another user", submission.id);
   }
+  if (const GroupSpec* group = gangs_.GroupOf(submission)) submission.queue = group->queue;
   HEDDLE_ASSIGN(Queue * queue, Place(submission, {submission.user, std::move(groups)}));
   Application& application = applications_[submission.id];
   application.submission = std::move(submission);
@@ -88,6 +90,7 @@ void Applications::GoLive(Application& application, Queue& queue) {
       scheduler_.AddTenant(submission.id, submission.user, queue, submission.priority, running);
   tenant.label = submission.label;
   application.live = std::make_unique<Application::Live>(tenant, timeline_);
+  gangs_.Join(application, !application.attempts.empty());
   WatchDeadline(application);
   live_[submission.id] = &application;
 }
@@ -155,7 +158,9 @@ void Applications::End(Application& application, ApplicationEvent event, const V
           [&](size_t node) { application.log_servers.push_back(nodes_[node].node.http_address); });
     }
     scheduler_.CancelAsks(live->tenant);
+    gangs_.Leave(application);
   }
+  TrimNotes(application, false);
   effects_.Store(application);
   effects_.ApplicationEnded(application);
 }
@@ -175,6 +180,7 @@ void Applications::Retire(Application& application) {
 void Applications::Remember(const ApplicationId& id) {
   history_.push_back(id);
   for (; history_.size() > settings_.retained_applications; history_.pop_front()) {
+    TrimNotes(applications_.at(history_.front()), true);
     applications_.erase(history_.front());
     effects_.Erase(history_.front());
   }

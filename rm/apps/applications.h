@@ -8,6 +8,7 @@
 
 #include "common/result.h"
 #include "rm/apps/application.h"
+#include "rm/apps/gang_registry.h"
 #include "rm/apps/ledger.h"
 #include "rm/effects.h"
 #include "rm/nodes/node_table.h"
@@ -40,14 +41,16 @@ class Applications {
   static constexpr size_t kMaxListedNodes = 64;
 
   Applications(const Settings& settings, const Incarnation& incarnation, Timeline& timeline,
-               Effects& effects, Scheduler& scheduler, NodeTable& nodes, Ledger& ledger)
+               Effects& effects, Scheduler& scheduler, NodeTable& nodes, Ledger& ledger,
+               GangRegistry& gangs)
       : settings_(settings),
         incarnation_(incarnation),
         timeline_(timeline),
         effects_(effects),
         scheduler_(scheduler),
         nodes_(nodes),
-        ledger_(ledger) {}
+        ledger_(ledger),
+        gangs_(gangs) {}
 
   void Recover(std::vector<ApplicationRecord> records);
 
@@ -61,7 +64,12 @@ class Applications {
   Result<> FailAttempt(const AttemptId& id, std::string_view diagnostics);
   Result<int32_t> SetPriority(const ApplicationId& id, int32_t priority);
 
+  // Gives whether that changed anything.
+  Result<bool> ApplyGroup(GroupSpec spec, const Identity& identity);
+  Result<> DeleteGroup(const std::string& name, const Identity& identity);
+
   // From the launcher and from masters.
+  Result<> KeepNotes(Application& application, const Notes& notes);
   void MasterStarted(const AttemptId& id, const Result<>& outcome);
   void MasterRegistered(Application& application);
   void MasterFinished(Application& application, const Verdict& verdict);
@@ -71,6 +79,7 @@ class Applications {
   void Resized(const Container& container, bool grew);
   void Warned(const Container& container);
   void Ended(Ending ending);
+  void GiveUp(Application& application, const std::string& cause);
 
   // From nodes. Adopt books a container from before the start, if its application still wants it.
   void Adopt(Container container, const ResourceSpec& size);
@@ -87,6 +96,7 @@ class Applications {
   Application* FindLive(const ApplicationId& id) const;
   const std::map<ApplicationId, Application>& all() const { return applications_; }
 
+  GangRegistry& gangs() const { return gangs_; }
   // The application, if this is its current attempt and that is not over.
   Application* FindLive(const AttemptId& id) const;
 
@@ -97,6 +107,8 @@ class Applications {
   Result<Queue*> Place(Submission& submission, const Identity& identity);
   Result<> CheckMayEnter(const Queue& queue, const Identity& identity) const;
   Result<> Admit(Submission& submission, const Queue& queue);
+  Result<> CheckMayChangeGroup(const std::string& name, const Identity& identity) const;
+  void TrimNotes(Application& application, bool all);
   void WatchDeadline(Application& application);
   void GoLive(Application& application, Queue& queue);
   void Resume(Application& application);
@@ -117,6 +129,7 @@ class Applications {
   Scheduler& scheduler_;
   NodeTable& nodes_;
   Ledger& ledger_;
+  GangRegistry& gangs_;
 
   int32_t last_number_ = 0;
   std::map<ApplicationId, Application> applications_;

@@ -12,6 +12,7 @@ void Applications::StartAttempt(Application& application) {
   const int32_t number = attempts.empty() ? 1 : attempts.back().number + 1;
   if (attempts.size() == kKeptAttempts) attempts.erase(attempts.begin());
   attempts.push_back({.number = number, .started = timeline_.now()});
+  gangs_.BeginAttempt(application);
   if (application.submission.unmanaged) {
     Advance(kAttemptTransitions, application.attempt().state, AttemptEvent::kStarted);
     application.launched = timeline_.now();
@@ -37,12 +38,15 @@ void Applications::Resume(Application& application) {
 
 void Applications::AskForMaster(Application& application) {
   application.live->liveness.Stop();
-  const Result<> asked =
-      scheduler_.SetAsks(application.live->tenant, application.submission.master_asks);
-  if (asked) return;
+  std::vector<AskRow> rows = GangRegistry::AdmissionAsks(application.submission);
+  std::ranges::copy(application.submission.master_asks, std::back_inserter(rows));
+  const Result<> asked = scheduler_.SetAsks(application.live->tenant, rows);
+  if (!asked) GiveUp(application, "The master can no longer be placed: " + asked.error().message);
+}
+
+void Applications::GiveUp(Application& application, const std::string& cause) {
   Advance(kAttemptTransitions, application.attempt().state, AttemptEvent::kMasterGone);
-  End(application, ApplicationEvent::kGaveUp,
-      {FinalStatus::kFailed, 1, "The master can no longer be placed: " + asked.error().message});
+  End(application, ApplicationEvent::kGaveUp, {FinalStatus::kFailed, 1, cause});
   Retire(application);
 }
 

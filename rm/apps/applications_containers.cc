@@ -49,6 +49,7 @@ void Applications::Granted(Container& container) {
 void Applications::Ended(Ending ending) {
   const ContainerExit& exit = ending.exit;
   Application* application = FindLive(exit.id.application());
+  if (application != nullptr) gangs_.MemberEnded(*application, ending);
   const bool master_listens =
       application != nullptr && !application->ended() && !ending.is_master &&
       (exit.id.attempt == application->attempt_id() || application->submission.keep_containers);
@@ -65,7 +66,10 @@ void Applications::Ended(Ending ending) {
   if (application == nullptr || application->attempt().master != exit.id) return;
   if (!NextState(kAttemptTransitions, application->attempt().state, AttemptEvent::kMasterGone))
     return;
-  LoseMaster(*application, !IsClustersFault(exit.status) || !ending.node_awaits,
+  // A master that was revoked without being preempted was never started.
+  const bool counts =
+      !IsClustersFault(exit.status) || (!ending.node_awaits && exit.status != kExitPreempted);
+  LoseMaster(*application, counts,
              fmt::format("AM Container for {} exited with exitCode: {}\n{}", exit.id.attempt,
                          exit.status, exit.diagnostics));
 }

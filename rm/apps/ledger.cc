@@ -36,11 +36,16 @@ void Ledger::Started(Container& container) {
 void Ledger::Revoke(Container& container, int32_t status, std::string diagnostics) {
   const bool was_pulled = container.state != ContainerState::kAllocated;
   if (!Advance(kContainerTransitions, container.state, ContainerEvent::kRevoked)) return;
-  scheduler_.CancelGrowth(container);
+  Ending ending{{container.id, status, std::move(diagnostics)},
+                container.node,
+                container.is_master,
+                false,
+                container.is_member,
+                container.tags};
+  scheduler_.Dismiss(container);
   // Even if it is not known to run, its token is out, and the node must not honour it.
   if (was_pulled) nodes_.OrderKill(*container.node, container.id);
-  Ending ending{
-      {container.id, status, std::move(diagnostics)}, container.node, container.is_master};
+
   if (container.state == ContainerState::kEnded) scheduler_.Free(container);
   on_ending_(std::move(ending));
 }
@@ -51,7 +56,8 @@ void Ledger::Exited(Container& container, ContainerExit exit) {
   if (exit.diagnostics.size() > kMaxContainerDiagnostics) {
     exit.diagnostics = Shorten(exit.diagnostics, kMaxContainerDiagnostics);
   }
-  Ending ending{std::move(exit), container.node, container.is_master, true};
+  Ending ending{std::move(exit),     container.node, container.is_master, true,
+                container.is_member, container.tags};
   scheduler_.Free(container);
   if (before == ContainerState::kStopping) {
     nodes_.OrderForget(*ending.node, ending.exit.id);

@@ -33,7 +33,7 @@ Grant Masters::Hand(Application& application, Container& container) {
   return grant;
 }
 
-Result<std::vector<Grant>> Masters::Register(const AttemptId& id, const MasterAddress& address) {
+Result<Masters::Welcome> Masters::Register(const AttemptId& id, const MasterAddress& address) {
   HEDDLE_ASSIGN(Application * application, FindRunning(id));
   MasterSession& session = application->live->session;
   // Until the first allocate, this may be a repeat whose reply was lost.
@@ -53,13 +53,17 @@ Result<std::vector<Grant>> Masters::Register(const AttemptId& id, const MasterAd
   attempt.tracking_url = Shorten(address.tracking_url, Applications::kMaxAttemptText);
   applications_.MasterRegistered(*application);
 
-  std::vector<Grant> inherited;
+  Welcome welcome;
+  session.granted.clear();
   for (Container& container : application->live->tenant.containers) {
-    if (container.id.attempt != id && container.state != ContainerState::kStopping) {
-      inherited.push_back(Hand(*application, container));
+    if (container.state == ContainerState::kStopping || container.is_master) continue;
+    if (container.id.attempt != id) {
+      welcome.inherited.push_back(Hand(*application, container));
+    } else if (container.state < ContainerState::kRunning) {
+      welcome.admitted.push_back(Hand(*application, container));
     }
   }
-  return inherited;
+  return welcome;
 }
 
 Result<const Application*> Masters::Allocate(const AttemptId& id, const AllocateCall& call) {
@@ -86,6 +90,8 @@ Result<> Masters::Apply(Application& application, const AllocateCall& call) {
       return Invalid("{} is not one of the containers that this master can release", id);
     }
   }
+  HEDDLE_TRY(applications_.KeepNotes(application, call.notes));
+  if (call.settled) HEDDLE_TRY(applications_.gangs().SetSettled(application, *call.settled));
   Tenant& tenant = application.live->tenant;
   HEDDLE_TRY(scheduler_.UpdateBlacklist(tenant, call.blacklist_add, call.blacklist_remove));
   const StandingConstraints& standing = application.live->session.constraints;

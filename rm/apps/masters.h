@@ -27,6 +27,8 @@ struct AllocateCall {
   float progress = 0;
   std::string tracking_url = {};
   int32_t key_id = 0;  // Of the token that the master holds.
+  Notes notes = {};
+  std::optional<std::map<std::string, int32_t>> settled = {};
 };
 
 // Handles the calls of application masters.
@@ -39,8 +41,11 @@ class Masters {
 
         applications_(applications) {}
 
-  // Gives the containers that the attempt inherits.
-  Result<std::vector<Grant>> Register(const AttemptId& id, const MasterAddress& address);
+  struct Welcome {
+    std::vector<Grant> inherited;  // From earlier attempts.
+    std::vector<Grant> admitted;   // Together with the master.
+  };
+  Result<Welcome> Register(const AttemptId& id, const MasterAddress& address);
 
   // Gives the application, whose session's `last_reply` is the answer. A repeated call gets the
   // same answer and changes nothing.

@@ -24,6 +24,8 @@ struct AskKey {
   int64_t request_id = -1;
   ResourceSpec resource;                  // As asked, before rounding.
   std::optional<ContainerId> grows = {};  // The container that is to have that size.
+  bool admits = false;  // The manager made it, for a gang that is admitted with its master.
+
   auto operator<=>(const AskKey&) const = default;
 };
 
@@ -63,8 +65,9 @@ struct Ask {
   std::shared_ptr<const Constraint> constraint;
   Container* grows = nullptr;
 
-  Demand demand;  // Attached while the count is above 0 and its application may run.
-  Demand loan;    // Likewise, if a partition lends.
+  bool gated = false;  // It stands in line only as a part of its gang.
+  Demand demand;       // Attached while the count is above 0 and its application may run.
+  Demand loan;         // Likewise, if a partition lends.
   std::optional<Time> missed_since;  // When it first let room pass in order to stay local.
   Alarm retry;
 

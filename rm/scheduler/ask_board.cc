@@ -23,6 +23,12 @@ void AskBoard::Set(Tenant& tenant, const AskRow& row, const Resource& size, Part
     ask.demand.rank = ask.loan.rank = {.tier = row.key.priority, .sequence = next_sequence_++};
     if (row.key.grows) ask.grows = books_.Find(*row.key.grows);
   }
+  // Hadoop's client repeats rows, which must not cost a gang the room that is held for it.
+  if (ask.gated && ask.waits() && row.location == kAnywhere && row.count == ask.count &&
+      ask.partition == &partition && row.relax_locality == ask.relax_locality &&
+      row.tags == ask.tags && row.constraint == ask.constraint) {
+    return;
+  }
   if (row.location == kAnywhere) {
     if (ask.partition != &partition) Withdraw(ask);
     ask.partition = &partition;
@@ -42,6 +48,8 @@ void AskBoard::Set(Tenant& tenant, const AskRow& row, const Resource& size, Part
 }
 
 void AskBoard::Reconsider(Ask& ask) {
+  if (ask.tenant.run_time) books_.timed_asks_changed = true;
+  if (ask.tenant.gang != nullptr) books_.Stir(*ask.tenant.gang);
   if (ask.count == 0) {
     Withdraw(ask);
     if (ask.grows != nullptr) ask.grows->growing = false;
@@ -65,8 +73,11 @@ void AskBoard::Enlist(Ask& ask) {
       resources.types);
   Account& account = books_.queues().AccountOf(ask.tenant, *ask.partition);
   Attach(ask.demand, account, classes_.try_emplace(KeyOf(like), like).first->second);
-  if (like.kind == kTask && ask.partition->number == 0 &&
-      std::ranges::any_of(books_.partitions(), &Partition::lends)) {
+  ask.gated = IsGated(ask);
+  if (ask.gated) {
+    SetHeld(ask.demand, true);
+  } else if (like.kind == kTask && ask.partition->number == 0 &&
+             std::ranges::any_of(books_.partitions(), &Partition::lends)) {
     like.kind = kLoan;
     Attach(ask.loan, account, classes_.try_emplace(KeyOf(like), like).first->second);
   }
@@ -75,6 +86,7 @@ void AskBoard::Enlist(Ask& ask) {
 
 void AskBoard::Withdraw(Ask& ask) {
   if (!ask.waits()) return;
+  if (ask.tenant.gang != nullptr) books_.Stir(*ask.tenant.gang);
   reservations_.Trim(ask, true);
   sidelined_.erase(ask.demand.rank.sequence);
   ask.retry.Cancel();

@@ -84,7 +84,22 @@ class Auditor {
     Expect(node.room.FitsIn(node.Vacant()), node.address, "it offers room that it lacks");
   }
 
+  void CheckGang(const Gang& gang, const std::string& name) {
+    Gang::Tally tally;
+    for (const auto& [sequence, tenant] : gang.tenants) {
+      for (const Container& container : tenant->containers) {
+        const bool counts = !container.is_master && container.state != ContainerState::kStopping;
+        Expect(counts == container.is_member, name, "a member is miscounted");
+        tally.held += counts ? 1 : 0;
+        tally.doomed += counts && container.doomed_since ? 1 : 0;
+      }
+    }
+    Expect(tally.held == gang.all.held && tally.doomed == gang.all.doomed, name,
+           "its gang's totals have drifted");
+  }
+
   void CheckTenant(const Tenant& tenant) {
+    if (tenant.gang != nullptr) CheckGang(*tenant.gang, ToString(tenant.id));
     const std::string name = ToString(tenant.id);
     Tally tally;
     for (const Container& container : tenant.containers) tally.Add(container);
@@ -95,7 +110,8 @@ class Auditor {
       Expect((ask.count > 0 && tenant.runnable) == ask.waits(), name, "an ask is out of step");
       Expect(std::cmp_less_equal(ask.reserved_on.size(), ask.count), name,
              "it has reserved more than it wants");
-      if (!ask.waits() || ask.retry.pending()) continue;
+      Expect(!ask.waits() || ask.gated == IsGated(ask), name, "a gate is out of step");
+      if (!ask.waits() || ask.gated || ask.retry.pending()) continue;
       const bool admitted = Blocker(ask) == nullptr;
       for (const Node& node : books_.nodes()) {
         const bool allowed = MayUse(ask, node) && (admitted || node.partition != ask.partition);

@@ -25,7 +25,18 @@ void Rerank(const Tenant& tenant, Account& own) {
   }
 }
 
+void CountMember(const Container& container, int32_t Gang::Tally::* field, int sign) {
+  Gang& gang = *container.tenant->gang;
+  const std::string_view role = RoleOf(container.tags.get(), *container.tenant);
+  auto tally = gang.roles.find(role);
+  if (tally == gang.roles.end()) tally = gang.roles.emplace(role, Gang::Tally()).first;
+  gang.all.*field += sign;
+  tally->second.*field += sign;
+  if (tally->second.ready() == 0 && tally->second.doomed == 0) gang.roles.erase(tally);
+}
+
 void ChargeLeaving(const Container& container, int sign) {
+  if (container.is_member) CountMember(container, &Gang::Tally::doomed, sign);
   AddSigned(container.node->leaving, container.amounts(), sign);
   container.tenant->doomed += sign;
   for (Account* account = container.account; account != nullptr; account = account->parent) {
@@ -48,7 +59,7 @@ Books::Books(const ResourceSettings& resources, QueuePlan plan, const Timeline& 
 
 Partition Books::MakePartition(std::string label, size_t number) const {
   const Resource smallest = resources_.sizing.Counted(resources_.sizing.minimum, resources_.types);
-  return {std::move(label), number, NodePool(resources_.types.size(), smallest), number == 0};
+  return {std::move(label), number, NodePool(resources_.types, smallest), number == 0};
 }
 
 std::deque<Partition> Books::FirstPartition() const {
@@ -110,12 +121,42 @@ Container& Books::Book(Container container) {
   Container& booked = *owned;
   containers_.emplace(booked.id, std::move(owned));
   booked.node->containers.push_back(booked);
-  booked.tenant->containers.push_back(booked);
+  Tenant& tenant = *booked.tenant;
+  if (tenant.containers.empty()) tenant.backfilled = false;
+  if (tenant.containers.empty() ||
+      (booked.created < tenant.running_since && tenant.gang == nullptr))
+    tenant.running_since = booked.created;
+  tenant.containers.push_back(booked);
+  booked.is_member =
+      tenant.gang != nullptr && !booked.is_master && booked.state != ContainerState::kStopping;
+  if (booked.is_member) {
+    CountMember(booked, &Gang::Tally::held, 1);
+    tenant.gang->started = true;
+    Stir(*tenant.gang);
+  }
   Charge(booked, 1);
   return booked;
 }
 
+void Books::Dismiss(Container& container) {
+  if (!container.is_member) return;
+  if (container.doomed_since) CountMember(container, &Gang::Tally::doomed, -1);
+  CountMember(container, &Gang::Tally::held, -1);
+  container.is_member = false;
+  Stir(*container.tenant->gang);
+}
+
+// Its members point to asks, which may be about to go.
+void Books::Stir(Gang& gang) {
+  changed = true;
+  if (std::exchange(gang.stirred, true)) return;
+  gang.members.clear();
+  gang.plan.clear();
+  stirred.push_back(&gang);
+}
+
 void Books::Erase(Container& container) {
+  Dismiss(container);
   Charge(container, -1);
   container.node->last_release = now();
   containers_.erase(ContainerId(container.id));
@@ -151,22 +192,25 @@ void Books::Charge(Container& container, int sign) {
     if (sign < 0) ReleaseHeld(*account);
   }
   if (container.doomed_since) ChargeLeaving(container, sign);
-  if (container.tags != nullptr) CountTags(container, sign);
+  if (container.tags != nullptr) {
+    CountTags(node, *container.tags, tenant.id, sign);
+    tags_changed = true;
+  }
   ReleaseUsers(*container.account->share);
   Rerank(tenant, *container.account);
   changed = true;
 }
 
-void Books::CountTags(const Container& container, int sign) {
-  for (TagCounts* counts : {&container.node->tags, container.node->rack_tags}) {
-    for (const std::string& tag : *container.tags) {
+void CountTags(Node& node, const Tags& tags, const ApplicationId& owner, int sign) {
+  for (TagCounts* counts : {&node.tags, node.rack_tags}) {
+    for (const std::string& tag : tags) {
       std::map<ApplicationId, int32_t>& tagged = (*counts)[tag];
-      tagged[container.tenant->id] += sign;
-      if (tagged[container.tenant->id] == 0) tagged.erase(container.tenant->id);
+      int32_t& count = tagged[owner];
+      count += sign;
+      if (count == 0) tagged.erase(owner);
       if (tagged.empty()) counts->erase(tag);
     }
   }
-  tags_changed = true;
 }
 
 void Books::SetDoomed(Container& container, std::optional<Time> since) {

@@ -9,6 +9,7 @@
 
 #include "common/config/resource_settings.h"
 #include "common/timeline.h"
+#include "rm/scheduler/gang.h"
 #include "rm/scheduler/queue_tree.h"
 
 namespace heddle::rm {
@@ -43,6 +44,14 @@ class Books {
   // Takes a container out of the totals, or puts it in, around a change of its size or place.
   void Charge(Container& container, int sign);
   void SetDoomed(Container& container, std::optional<Time> since);
+  // It no longer counts towards its gang, though it may still hold its room.
+  void Dismiss(Container& container);
+  void Stir(Gang& gang);
+  bool HasGroups(const Queue& queue) const {
+    const auto beneath = group_queues.lower_bound(queue.path() + ".");
+    return group_queues.contains(queue.path()) ||
+           (beneath != group_queues.end() && beneath->starts_with(queue.path() + "."));
+  }
   void ChargeReservation(Node& node, const Reservation& reservation, int sign);
 
   // Equal sizes share their memory.
@@ -54,11 +63,14 @@ class Books {
 
   bool changed = false;       // Since the scheduler last ran.
   bool tags_changed = false;  // Likewise.
+  bool timed_asks_changed = false;
+  std::vector<Gang*> stirred;
+  std::multiset<std::string> group_queues;  // A path for each group.
+  std::map<int64_t, Tenant*> timed;         // Those that declare a run time, by sequence.
 
  private:
   std::deque<Partition> FirstPartition() const;
   Partition MakePartition(std::string label, size_t number) const;
-  void CountTags(const Container& container, int sign);
 
   const ResourceSettings& resources_;
   const Timeline& timeline_;
@@ -71,6 +83,8 @@ class Books {
   std::map<ResourceSpec, std::shared_ptr<const ResourceSpec>> sizes_;
   std::vector<Node*> offered_;
 };
+
+void CountTags(Node& node, const Tags& tags, const ApplicationId& owner, int sign);
 
 // Lets back into line the users whom a limit that is shared between them held.
 void ReleaseUsers(QueueShare& share);

@@ -42,6 +42,7 @@ struct Container {
   int32_t priority = 0;
   int32_t version = 0;  // Counts its changes of size.
   bool is_master = false;
+  bool is_member = false;  // It counts towards its application's gang.
   bool growing = false;
   ContainerState state = ContainerState::kAllocated;
   Time created = {};

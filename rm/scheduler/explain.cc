@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "rm/scheduler/explain_gang.h"
 #include "rm/scheduler/limits.h"
 #include "rm/scheduler/shares.h"
 
@@ -248,10 +249,14 @@ class AskExplainer {
 
 Explanation Explain(const Scheduler& scheduler, const Tenant& tenant, Depth depth) {
   const Ask* ask = FirstAsk(tenant);
-  if (ask == nullptr) return {};
-  Explanation explanation = tenant.runnable
-                                ? AskExplainer(scheduler, *ask).Run(depth)
-                                : ExplainRunningLimit(scheduler.running_limits(), tenant);
+  if (ask == nullptr) {
+    const bool too_few = tenant.gang != nullptr && tenant.gang->short_since;
+    return too_few ? ExplainGang(scheduler, *tenant.gang, depth) : Explanation();
+  }
+  Explanation explanation = !tenant.runnable
+                                ? ExplainRunningLimit(scheduler.running_limits(), tenant)
+                            : ask->gated ? ExplainGang(scheduler, *tenant.gang, depth)
+                                         : AskExplainer(scheduler, *ask).Run(depth);
   if (depth != Depth::kAll) return explanation;
   explanation.place = 1;
   for (const auto& [sequence, other] : tenant.queue->tenants) {

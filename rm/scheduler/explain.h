@@ -16,6 +16,11 @@ struct Explanation {
   int32_t place = 0;         // Among the waiting applications of its queue, from 1.
   int32_t waiting = 0;
   std::map<std::string, int32_t> refusals = {};  // How many nodes, for each cause.
+
+  // For a gang.
+  int32_t members = 0;
+  int32_t members_fit = 0;
+  std::optional<Time> expected_start = {};
 };
 
 enum class Depth : uint8_t {

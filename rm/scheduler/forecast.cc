@@ -22,7 +22,22 @@ Result<> CopyAsks(const Tenant& from, Scheduler& copy, Tenant& to) {
   return {};
 }
 
+void CopyGang(const Tenant& from, Scheduler& copy, Tenant& to, std::map<int64_t, Gang*>& twins) {
+  const Gang& gang = *from.gang;
+  Gang*& twin = twins[gang.sequence];
+  if (twin == nullptr) {
+    twin = &copy.gangs().Create(gang.name);
+    twin->first_grant_only = gang.first_grant_only;
+    copy.gangs().Define(*twin, gang.spec);
+    copy.gangs().SetProgress(*twin, gang.started, gang.Settled());
+  }
+  to.role = from.role;
+  to.admitted_whole = from.admitted_whole;
+  copy.gangs().Join(to, *twin);
+}
+
 Result<> CopyState(const Books& books, Scheduler& copy) {
+  std::map<int64_t, Gang*> gangs;
   for (const Partition& partition : books.partitions())
     copy.SetLabel(partition.label, partition.declared, partition.exclusive);
   std::vector<Node*> nodes;
@@ -36,6 +51,7 @@ Result<> CopyState(const Books& books, Scheduler& copy) {
     HEDDLE_ASSIGN(Queue * queue, copy.queues().Obtain(tenant.queue->path()));
     Tenant& twin = copy.AddTenant(id, tenant.user, *queue, tenant.priority, tenant.runnable);
     twin.next_container = tenant.next_container;
+    if (tenant.gang != nullptr) CopyGang(tenant, copy, twin, gangs);
     for (const Container& container : tenant.containers) {
       copy.Adopt({.id = container.id,
                   .tenant = &twin,
@@ -53,7 +69,8 @@ Result<> CopyState(const Books& books, Scheduler& copy) {
   return {};
 }
 
-void DescribeBeneath(const Queue& queue, const Partition& partition, std::vector<QueueRow>& rows) {
+void DescribeBeneath(const Books& books, const Queue& queue, const Partition& partition,
+                     std::vector<QueueRow>& rows) {
   if (!queue.spec.MayUse(partition.label)) return;
   const QueueShare& share = *queue.shares[partition.number];
   constexpr std::array kOrders{"fifo", "fair", "priority"};
@@ -63,15 +80,15 @@ void DescribeBeneath(const Queue& queue, const Partition& partition, std::vector
   // A type that does not count has no guarantee of its own, so it shows memory's part.
   const Resource uncounted = Scale(total - partition.total, part);
   rows.push_back({queue.path(), partition.label,
-                  !queue.closed()          ? "Open"
-                  : queue.applications > 0 ? "Closing"
-                                           : "Closed",
+                  !queue.closed()                                    ? "Open"
+                  : queue.applications > 0 || books.HasGroups(queue) ? "Closing"
+                                                                     : "Closed",
                   queue.spec.is_parent ? "" : kOrders.at(static_cast<size_t>(queue.spec.order)),
                   ToResource(share.guarantee) + uncounted, share.ceiling, share.account.used, part,
                   queue.applications});
   std::vector<const Queue*> children(queue.children.begin(), queue.children.end());
   std::ranges::sort(children, {}, &Queue::path);
-  for (const Queue* child : children) DescribeBeneath(*child, partition, rows);
+  for (const Queue* child : children) DescribeBeneath(books, *child, partition, rows);
 }
 
 }  // namespace
@@ -79,7 +96,8 @@ void DescribeBeneath(const Queue& queue, const Partition& partition, std::vector
 std::vector<QueueRow> DescribeQueues(const Scheduler& scheduler) {
   std::vector<QueueRow> rows;
   for (const Partition& partition : scheduler.books().partitions()) {
-    if (partition.declared) DescribeBeneath(scheduler.queues().root(), partition, rows);
+    if (partition.declared)
+      DescribeBeneath(scheduler.books(), scheduler.queues().root(), partition, rows);
   }
   return rows;
 }
@@ -87,8 +105,9 @@ std::vector<QueueRow> DescribeQueues(const Scheduler& scheduler) {
 Result<Forecast> ForecastPlan(const Scheduler& scheduler, QueuePlan plan) {
   HEDDLE_TRY(scheduler.queues().CheckPlan(plan));
   Timeline timeline(scheduler.books().now());
-  const auto ignore = [](Container&) {};
-  Scheduler copy(scheduler.settings(), std::move(plan), timeline, {ignore, ignore, ignore, ignore});
+  const auto ignore = [](auto&...) {};
+  Scheduler copy(scheduler.settings(), std::move(plan), timeline,
+                 {ignore, ignore, ignore, ignore, ignore});
   HEDDLE_TRY(CopyState(scheduler.books(), copy));
   copy.queues().Refresh();
   Forecast forecast{DescribeQueues(copy), {}};

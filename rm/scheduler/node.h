@@ -62,6 +62,8 @@ struct Node {
   NodeIndex* rack_index = nullptr;
   uint32_t pool_slot = 0;
   uint32_t rack_slot = 0;
+  int64_t free_devices = 0;
+  uint32_t device_slot = 0;
 };
 
 }  // namespace heddle::rm

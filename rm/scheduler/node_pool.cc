@@ -2,6 +2,13 @@
 
 namespace heddle::rm {
 
+NodePool::NodePool(const ResourceTypes& types, const Resource& smallest)
+    : types_(types.size()), smallest_(smallest), index_(types_) {
+  for (size_t type = 0; type < types_; ++type) {
+    if (types[type].is_device()) device_types_.push_back(type);
+  }
+}
+
 void NodePool::Add(Node& node) {
   node.pool_slot = index_.Add(node);
   node.rack_index = &racks_.try_emplace(node.rack, types_).first->second;
@@ -18,6 +25,7 @@ void NodePool::Remove(Node& node) {
   index_.Remove(node.pool_slot);
   node.rack_index->Remove(node.rack_slot);
   node.room = {};
+  RefreshDevices(node);
   std::erase(hosts_[node.id.host], &node);
   total_ -= node.capacity;
   --size_;
@@ -38,6 +46,17 @@ void NodePool::Refresh(Node& node) {
   }
   index_.Update(node.pool_slot, node.room);
   node.rack_index->Update(node.rack_slot, node.room);
+  RefreshDevices(node);
+}
+
+void NodePool::RefreshDevices(Node& node) {
+  const int64_t free = Devices(node.room);
+  const int64_t before = std::exchange(node.free_devices, free);
+  if (before != free && before > 0) by_devices_.at(before).Remove(node.device_slot);
+  if (free == 0) return;
+  NodeIndex& index = by_devices_.try_emplace(free, types_).first->second;
+  if (before != free) node.device_slot = index.Add(node);
+  index.Update(node.device_slot, node.room);
 }
 
 const NodeIndex* NodePool::FindRack(const std::string& rack) const {

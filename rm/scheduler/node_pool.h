@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/resources/resource.h"
+#include "common/resources/resource_types.h"
 #include "rm/scheduler/node.h"
 #include "rm/scheduler/node_index.h"
 
@@ -16,8 +17,7 @@ namespace heddle::rm {
 class NodePool {
  public:
   // `smallest` is the least that any container needs.
-  NodePool(size_t types, const Resource& smallest)
-      : types_(types), smallest_(smallest), index_(types) {}
+  NodePool(const ResourceTypes& types, const Resource& smallest);
 
   void Add(Node& node);
   void Remove(Node& node);
@@ -32,11 +32,34 @@ class NodePool {
   const Resource& largest() const { return largest_; }
 
   const NodeIndex& index() const { return index_; }
+  const std::map<std::string, NodeIndex>& racks() const { return racks_; }
   const NodeIndex* FindRack(const std::string& rack) const;
+
+  // How many GPUs and other devices there are in it.
+  int64_t Devices(const Resource& resource) const {
+    int64_t count = 0;
+    for (const size_t type : device_types_) count += resource[type];
+    return count;
+  }
+
+  // A node with room that `accept` takes. Work with devices goes where the fewest are left, so that
+  // whole nodes stay free for large jobs; other work goes where much memory is.
+  template <typename Accept>
+  Node* Find(const Resource& need, const Accept& accept) const {
+    const int64_t devices = Devices(need);
+    if (devices <= 0) return index_.Find(need, accept);
+    for (auto entry = by_devices_.lower_bound(devices); entry != by_devices_.end(); ++entry) {
+      if (Node* node = entry->second.Find(need, accept)) return node;
+    }
+    return nullptr;
+  }
   std::span<Node* const> NodesOn(const std::string& host) const;
 
  private:
+  void RefreshDevices(Node& node);
+
   size_t types_;
+  std::vector<size_t> device_types_;
   Resource smallest_;
   Resource total_;
   Resource largest_;
@@ -44,6 +67,7 @@ class NodePool {
   std::map<Resource, int> capacities_;  // How many nodes have each.
   NodeIndex index_;
   std::map<std::string, NodeIndex> racks_;
+  std::map<int64_t, NodeIndex> by_devices_;  // By how many are free, from 1.
   boost::unordered_flat_map<std::string, std::vector<Node*>> hosts_;
 };
 

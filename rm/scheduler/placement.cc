@@ -79,7 +79,7 @@ Placement Place(const Ask& ask, const Partition& partition, const LocalityDelays
   if (!ask.relax_locality) return {};
   if (wait_for_racks) settles_at += TimeFor(delays.rack_beats, pool, delays.heartbeat);
   if (now < settles_at) return {.retry_at = settles_at};
-  return {pool.index().Find(need, allowed), Placement::Level::kAnywhere};
+  return {pool.Find(need, allowed), Placement::Level::kAnywhere};
 }
 
 Veto VetoOf(const Ask& ask, const Node& node) {

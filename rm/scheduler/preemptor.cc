@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rm/scheduler/gang_placement.h"
 #include "rm/scheduler/limits.h"
 #include "rm/scheduler/placement.h"
 #include "rm/scheduler/shares.h"
@@ -77,7 +78,7 @@ Preemptor::Outcome Preemptor::Round(bool impatient) {
       if (!share->account.demands.empty()) waiting.push_back(share.get());
     }
   }
-  for (const auto& [number, node] : std::exchange(affected_, {})) Review(*node);
+  RenewClaims(std::exchange(affected_, {}));
   std::ranges::sort(waiting, {}, [](const QueueShare* share) {
     return std::tuple(UsageOf(share->account.Planned(), share->deserved), share->queue.sequence,
                       share->partition.number);
@@ -101,77 +102,106 @@ Preemptor::Outcome Preemptor::Round(bool impatient) {
   return outcome;
 }
 
-// Makes the node's claims again, so that nothing is killed for one that no longer holds.
-void Preemptor::Review(Node& node) {
+void Preemptor::Reprieve(Node& node) {
   for (Container& container : node.containers) {
     if (!container.doomed_since || container.state == ContainerState::kStopping) continue;
     warned_[container.id] = *container.doomed_since;
     books_.SetDoomed(container, std::nullopt);
   }
-  if (node.reservations.empty() || !node.reservations.front().is_claim) return;
-  const std::vector<Reservation> earlier = node.reservations;
-  reservations_.Clear(node);
-  if (node.quiet || !node.usable) return;
-  for (const Reservation& reservation : earlier) {
-    Ask& ask = *reservation.ask;
-    if (!reservation.is_claim) continue;
-    // Without a right to more victims, it still keeps the room of those that are being stopped.
-    const std::optional<Claimant> claimant = ClaimantFor(ask);
-    if (const auto victims =
-            ChooseVictims(books_, claimant ? *claimant : Claimant{ask}, node, warned_))
-      Commit(ask, node, *victims);
+}
+
+// Makes every claim again, so that nothing is killed for one that no longer holds.
+void Preemptor::RenewClaims(const std::map<uint32_t, Node*>& nodes) {
+  std::vector<Seat> singles;
+  std::map<int64_t, std::pair<Gang*, std::vector<Seat>>> gangs;
+  for (const auto& [number, node] : nodes) {
+    Reprieve(*node);
+    for (const Reservation& reservation : node->reservations) {
+      if (!reservation.is_claim) continue;
+      if (!reservation.ask->gated) {
+        singles.push_back({reservation.ask, node});
+      } else if (Gang& gang = *reservation.ask->tenant.gang; !gangs.contains(gang.sequence)) {
+        gangs[gang.sequence] = {&gang, ReservedSeats(gang)};
+      }
+    }
   }
+  for (const auto& [number, node] : nodes) {
+    if (!node->reservations.empty() && node->reservations.front().is_claim)
+      reservations_.Clear(*node);
+  }
+  // Without a right to more victims, a claim still keeps the room of those that are being stopped.
+  for (const auto& [ask, node] : singles) {
+    if (const auto choice = ChooseOn(ClaimantFor(*ask).value_or(Claimant{*ask}), *node))
+      Commit(*ask, *choice);
+  }
+  for (const auto& [sequence, entry] : gangs) RenewGang(*entry.first, entry.second);
 }
 
 void Preemptor::ClaimFor(const QueueShare& share) {
   std::vector<Ask*> asks;
   for (const auto& [sequence, tenant] : share.queue.tenants) {
     for (auto& [key, ask] : tenant->asks) {
-      if (ask.partition == &share.partition && ClaimantFor(ask)) asks.push_back(&ask);
+      if (ask.partition != &share.partition || !ClaimantFor(ask)) continue;
+      const bool leads =
+          ask.gated && !tenant->gang->members.empty() && &tenant->gang->lead() == &ask;
+      if (!ask.gated || (leads && ask.claims == 0)) asks.push_back(&ask);
     }
   }
   std::ranges::sort(asks,
                     [](const Ask* a, const Ask* b) { return GoesBefore(a->demand, b->demand); });
   for (Ask* ask : asks) {
-    while (budget_ > 0 && ClaimAnywhere(*ask)) {
+    if (ask->gated && budget_ > 0) ClaimForGang(*ask->tenant.gang);
+    while (!ask->gated && budget_ > 0 && ClaimOne(*ask)) {
     }
   }
 }
 
-bool Preemptor::ClaimAnywhere(Ask& ask) {
+bool Preemptor::ClaimOne(Ask& ask) {
   const std::optional<Claimant> claimant = ClaimantFor(ask);
-  if (!claimant) return false;
+  const std::optional<Choice> choice = claimant ? ChooseAnywhere(*claimant) : std::nullopt;
+  if (choice) Commit(ask, *choice);
+  return choice.has_value();
+}
+
+std::optional<Preemptor::Choice> Preemptor::ChooseOn(const Claimant& claimant, Node& node) {
+  budget_ -= 1 + node.container_count;
+  if (!node.usable || node.quiet || node.partition != claimant.ask.partition ||
+      !MayUse(claimant.ask, node))
+    return std::nullopt;
+  std::optional<Victims> victims = ChooseVictims(books_, claimant, node, warned_);
+  return victims ? std::optional(Choice{&node, std::move(*victims)}) : std::nullopt;
+}
+
+std::optional<Preemptor::Choice> Preemptor::ChooseAnywhere(const Claimant& claimant) {
+  const Ask& ask = claimant.ask;
   const Account* blocker = Blocker(ask);
   if (blocker != nullptr &&
       BoundOf(*blocker, *ask.demand.ask_class, blocker->used) == Bound::kMasterShare)
-    return false;
+    return std::nullopt;
   std::deque<Node>& nodes = books_.nodes();
-  std::optional<Victims> best;
-  Node* best_node = nullptr;
+  std::optional<Choice> best;
   int compared = 0;
   for (size_t seen = 0; seen < nodes.size() && compared < kNodesCompared; ++seen) {
-    Node& node = nodes[cursor_++ % nodes.size()];
-    budget_ -= 1 + node.container_count;
-    if (!node.usable || node.quiet || node.partition != ask.partition || !MayUse(ask, node))
-      continue;
-    std::optional<Victims> victims = ChooseVictims(books_, *claimant, node, warned_);
-    if (!victims) continue;
+    std::optional<Choice> choice = ChooseOn(claimant, nodes[cursor_++ % nodes.size()]);
+    if (!choice) continue;
     ++compared;
-    if (best && best->cost <= victims->cost) continue;
-    best = std::move(victims);
-    best_node = &node;
+    if (!best || choice->victims.cost < best->victims.cost) best = std::move(choice);
   }
-  if (best) Commit(ask, *best_node, *best);
-  return best.has_value();
+  return best;
 }
 
-void Preemptor::Commit(Ask& ask, Node& node, const Victims& victims) {
+void Preemptor::Doom(const Victims& victims) {
   for (Container* container : victims.containers) {
     const auto earlier = warned_.find(container->id);
     books_.SetDoomed(*container, earlier == warned_.end() ? books_.now() : earlier->second);
+    affected_[container->node->number] = container->node;
   }
-  reservations_.Claim(ask, node);
-  affected_[node.number] = &node;
+}
+
+void Preemptor::Commit(Ask& ask, const Choice& choice) {
+  Doom(choice.victims);
+  reservations_.Claim(ask, *choice.node);
+  affected_[choice.node->number] = choice.node;
 }
 
 }  // namespace heddle::rm

@@ -26,13 +26,27 @@ class Preemptor {
   Outcome Round(bool impatient = false);
 
  private:
+  struct Choice {
+    Node* node = nullptr;
+    Victims victims;
+  };
   void NoteStarvation(QueueShare& share) const;
   bool IsEntitled(const Ask& ask) const;
   std::optional<Claimant> ClaimantFor(const Ask& ask) const;
-  void Review(Node& node);
+  void Reprieve(Node& node);
+  void RenewClaims(const std::map<uint32_t, Node*>& nodes);
   void ClaimFor(const QueueShare& share);
-  bool ClaimAnywhere(Ask& ask);
-  void Commit(Ask& ask, Node& node, const Victims& victims);
+  bool ClaimOne(Ask& ask);
+  std::optional<Choice> ChooseOn(const Claimant& claimant, Node& node);
+  std::optional<Choice> ChooseAnywhere(const Claimant& claimant);
+  void Doom(const Victims& victims);
+  void Commit(Ask& ask, const Choice& choice);
+
+  void ClaimForGang(Gang& gang);
+  void RenewGang(Gang& gang, const std::vector<Seat>& seats);
+  // Tries a choice for each seat in the books, and takes them all back if one fails.
+  bool ClaimSeats(Gang& gang,
+                  const std::function<std::optional<Choice>(Ask&, size_t seat)>& choose);
 
   Books& books_;
   Reservations& reservations_;

@@ -26,6 +26,15 @@ bool CanDrainFor(const Ask& ask, const Node& node) {
   return ask.need().FitsIn(room);
 }
 
+void CountReservation(const Reservation& reservation, int sign) {
+  Ask& ask = *reservation.ask;
+  if (reservation.is_claim) {
+    ask.claims += sign;
+  } else if (!ask.gated) {
+    ask.demand.ask_class->reservations += sign;
+  }
+}
+
 }  // namespace
 
 bool Reservations::TryReserve(Ask& ask, Node& node, const Account* capped) {
@@ -43,17 +52,37 @@ bool Reservations::TryReserve(Ask& ask, Node& node, const Account* capped) {
 }
 
 void Reservations::Claim(Ask& ask, Node& node) {
-  if (!node.reservations.empty() && !node.reservations.back().is_claim)
-    Drop(node, node.reservations.size() - 1);
+  DropPlain(node);
   Add(ask, node, true);
   Trim(ask);
 }
 
+void Reservations::DropLastClaim(Node& node) {
+  Drop(node, std::ranges::count_if(node.reservations, &Reservation::is_claim) - 1);
+}
+
+void Reservations::DropPlain(Node& node) {
+  while (!node.reservations.empty() && !node.reservations.back().is_claim)
+    Drop(node, node.reservations.size() - 1);
+}
+
+void Reservations::DropPlain(Ask& ask) {
+  for (Node* node : std::vector(ask.reserved_on.rbegin(), ask.reserved_on.rend())) {
+    const auto own = std::ranges::find_if(node->reservations, [&](const Reservation& each) {
+      return each.ask == &ask && !each.is_claim;
+    });
+    if (own != node->reservations.end()) Drop(*node, own - node->reservations.begin());
+  }
+}
+
 void Reservations::Add(Ask& ask, Node& node, bool is_claim) {
-  node.reservations.push_back({&ask, &ask.account(), ask.need(), is_claim, books_.now()});
+  const auto place = is_claim ? std::ranges::find_if_not(node.reservations, &Reservation::is_claim)
+                              : node.reservations.end();
+  const Reservation& added =
+      *node.reservations.insert(place, {&ask, &ask.account(), ask.need(), is_claim, books_.now()});
   ask.reserved_on.push_back(&node);
-  ++(is_claim ? ask.claims : ask.demand.ask_class->reservations);
-  books_.ChargeReservation(node, node.reservations.back(), 1);
+  CountReservation(added, 1);
+  books_.ChargeReservation(node, added, 1);
   nodes_[node.number] = &node;
   if (!review_.pending()) review_.After(kReviewInterval, [this] { Review(); });
 }
@@ -62,8 +91,9 @@ void Reservations::Drop(Node& node, size_t index) {
   const Reservation reservation = node.reservations[index];
   node.reservations.erase(node.reservations.begin() + static_cast<ptrdiff_t>(index));
   Ask& ask = *reservation.ask;
-  ask.reserved_on.erase(std::ranges::find(ask.reserved_on, &node));
-  --(reservation.is_claim ? ask.claims : ask.demand.ask_class->reservations);
+  ask.reserved_on.erase(
+      std::next(std::find(ask.reserved_on.rbegin(), ask.reserved_on.rend(), &node)).base());
+  CountReservation(reservation, -1);
   books_.ChargeReservation(node, reservation, -1);
   if (node.reservations.empty()) nodes_.erase(node.number);
 }
@@ -73,14 +103,14 @@ Ask* Reservations::TakeReady(Node& node) {
   for (size_t index = 0; index < node.reservations.size();) {
     const Reservation& reservation = node.reservations[index];
     Ask& ask = *reservation.ask;
-    const Account* blocker = Blocker(ask, View::kUsedOnly);
+    const Account* blocker = ask.gated ? nullptr : Blocker(ask, View::kUsedOnly);
     const bool admitted = blocker == nullptr;
     // A claim's limit may have room once its victims are gone.
     const bool hopeful =
         admitted || (reservation.is_claim ? !node.leaving.empty() : CapCanDrainFor(*blocker, ask));
     if (!MayReserve(ask, node) || !hopeful) {
       Drop(node, index);
-    } else if (admitted && !node.quiet && reservation.need.FitsIn(room)) {
+    } else if (admitted && !ask.gated && !node.quiet && reservation.need.FitsIn(room)) {
       Drop(node, index);
       return &ask;
     } else {
@@ -115,6 +145,7 @@ void Reservations::Clear(Node& node) {
 void Reservations::Review() {
   for (const auto& [number, node] : std::map(nodes_)) {
     const Reservation last = node->reservations.back();
+    if (last.ask->gated) continue;  // Gangs review their own.
     const auto instead = [&](const Node& other) {
       return other.reservations.empty() && MayUse(*last.ask, other);
     };

@@ -28,10 +28,15 @@ class Reservations {
   void Trim(Ask& ask, bool all = false);
   void Clear(Node& node);
 
+  // For a gang's seats, which are granted only together. These check nothing.
+  void Add(Ask& ask, Node& node, bool is_claim);
+  void DropLastClaim(Node& node);
+  void DropPlain(Node& node);
+  void DropPlain(Ask& ask);
+
   const std::map<uint32_t, Node*>& nodes() const { return nodes_; }
 
  private:
-  void Add(Ask& ask, Node& node, bool is_claim);
   void Drop(Node& node, size_t index);
   void Review();
 

@@ -14,6 +14,10 @@ Scheduler::Scheduler(const SchedulerSettings& settings, QueuePlan plan, Timeline
       books_(settings.resources, std::move(plan), timeline),
       reservations_(books_, timeline, settings.reservation_patience),
       board_(books_, reservations_, timeline),
+      gangs_(settings.gangs, settings.reservation_patience, started_ + settings.startup_wait,
+             books_, reservations_, board_, timeline,
+             {[this](Ask& ask, const Placement& placement) { Grant(ask, placement); },
+              listener_.preempted, listener_.given_up}),
       running_limits_(books_.queues()),
       preemptor_(books_, reservations_),
       preemption_(timeline),
@@ -79,6 +83,19 @@ void Scheduler::SetPriority(Tenant& tenant, int32_t priority) {
   }
 }
 
+void Scheduler::SetRunTime(Tenant& tenant, Duration run_time) {
+  tenant.run_time = run_time;
+  books_.timed[tenant.sequence] = &tenant;
+}
+
+void Scheduler::CountGroup(const std::string& queue, int sign) {
+  if (sign > 0) {
+    books_.group_queues.insert(queue);
+  } else {
+    books_.group_queues.extract(queue);
+  }
+}
+
 Result<> Scheduler::Move(Tenant& tenant, Queue& queue) {
   if (tenant.queue == &queue) return {};
   for (const std::unique_ptr<Account>& account : tenant.accounts) {
@@ -111,6 +128,7 @@ void Scheduler::Retire(Tenant& tenant) {
   books_.changed = true;
   if (!std::exchange(tenant.retired, true)) {
     CancelAsks(tenant);
+    books_.timed.erase(tenant.sequence);
     running_limits_.Remove(tenant);
     Promote();
   }
@@ -122,6 +140,11 @@ void Scheduler::Retire(Tenant& tenant) {
 Container& Scheduler::Adopt(Container container, const ResourceSpec& size) {
   container.size = books_.Share(size);
   return books_.Book(std::move(container));
+}
+
+void Scheduler::Dismiss(Container& container) {
+  CancelGrowth(container);
+  books_.Dismiss(container);
 }
 
 void Scheduler::Free(Container& container) {

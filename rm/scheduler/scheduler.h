@@ -10,6 +10,7 @@
 #include "common/timeline.h"
 #include "rm/scheduler/ask_board.h"
 #include "rm/scheduler/books.h"
+#include "rm/scheduler/gangs.h"
 #include "rm/scheduler/placement.h"
 #include "rm/scheduler/preemptor.h"
 #include "rm/scheduler/reservations.h"
@@ -22,6 +23,7 @@ struct SchedulerSettings {
   LocalityDelays delays;
   Duration startup_wait = 10s;
   Duration reservation_patience = 10min;
+  GangSettings gangs;
 };
 
 // What the cluster says of a node.
@@ -39,12 +41,13 @@ class Scheduler {
   static constexpr size_t kMaxRowsPerTenant = 100'000;
   static constexpr size_t kMaxSizesPerTenant = 256;
 
-  // Only `preempted` may call back into the scheduler.
+  // Only `preempted` and `given_up` may call back into the scheduler.
   struct Listener {
     std::function<void(Container&)> granted;
     std::function<void(Container&)> grown;
     std::function<void(Container&)> warned;
-    std::function<void(Container&)> preempted;
+    std::function<void(Container&, const std::string& cause)> preempted;
+    std::function<void(Tenant&, const std::string& cause)> given_up;
   };
 
   Scheduler(const SchedulerSettings& settings, QueuePlan plan, Timeline& timeline,
@@ -63,6 +66,7 @@ class Scheduler {
   Tenant& AddTenant(const ApplicationId& id, std::string user, Queue& queue, int32_t priority,
                     bool running = false);
   void SetPriority(Tenant& tenant, int32_t priority);
+  void SetRunTime(Tenant& tenant, Duration run_time);
   Result<> Move(Tenant& tenant, Queue& queue);
 
   // Drops its asks. The tenant goes with its last container.
@@ -82,6 +86,8 @@ class Scheduler {
 
   // Books a container that an earlier run of the manager granted.
   Container& Adopt(Container container, const ResourceSpec& size);
+  // It is being stopped, and counts only for the room that it still holds.
+  void Dismiss(Container& container);
   void Free(Container& container);
   Container* Find(const ContainerId& id) const { return books_.Find(id); }
 
@@ -97,6 +103,9 @@ class Scheduler {
   const SchedulerSettings& settings() const { return settings_; }
   const Books& books() const { return books_; }
   const RunningLimits& running_limits() const { return running_limits_; }
+  Gangs& gangs() { return gangs_; }
+  // A closed queue is only closing while groups name it.
+  void CountGroup(const std::string& queue, int sign);
   QueueTree& queues() { return books_.queues(); }
   const QueueTree& queues() const { return books_.queues(); }
 
@@ -121,6 +130,7 @@ class Scheduler {
   Books books_;
   Reservations reservations_;
   AskBoard board_;
+  Gangs gangs_;
   RunningLimits running_limits_;
   Preemptor preemptor_;
   int64_t next_sequence_ = 0;

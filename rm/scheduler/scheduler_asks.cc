@@ -42,7 +42,7 @@ Result<Resource> Scheduler::Normalize(const Resource& request, const Queue* queu
 // A master that was admitted waits for its node to come back, however small the others are.
 Result<Resource> Scheduler::SizeFor(const Tenant& tenant, const AskKey& key) const {
   const ResourceSettings& resources = settings_.resources;
-  if (!key.for_master) return Normalize(key.resource.amounts, tenant.queue);
+  if (!key.for_master && !key.admits) return Normalize(key.resource.amounts, tenant.queue);
   return resources.sizing.Normalize(key.resource.amounts, resources.sizing.maximum,
                                     resources.types);
 }

@@ -18,15 +18,19 @@ void Scheduler::Run() {
   while (true) {
     OfferRoom();
     Demand* next = board_.Next();
-    if (next == nullptr) break;
-    Serve(*next);
+    if (gangs_.ServeBefore(next)) continue;
+    if (next != nullptr) {
+      Serve(*next);
+    } else if (!gangs_.Backfill()) {
+      break;
+    }
   }
   books_.changed = false;
 }
 
 // Reservations have the first claim on a node's room.
 void Scheduler::OfferRoom() {
-  while (!books_.offered().empty()) {
+  for (gangs_.Refresh(); !books_.offered().empty(); gangs_.Refresh()) {
     offering_.clear();
     offering_.swap(books_.offered());
     for (Node* node : offering_) {
@@ -34,6 +38,7 @@ void Scheduler::OfferRoom() {
       while (Ask* ask = reservations_.TakeReady(*node)) Grant(*ask, PlacementOn(*ask, *node));
     }
     board_.Offer(offering_);
+    gangs_.Offer(offering_);
   }
   if (std::exchange(books_.tags_changed, false)) board_.RecallConstrained();
 }
@@ -94,7 +99,8 @@ void Scheduler::Preempt() {
   }
   for (const ContainerId& id : outcome.warned) listener_.warned(*Find(id));
   for (const ContainerId& id : outcome.due) {
-    if (Container* container = Find(id)) listener_.preempted(*container);
+    if (Container* container = Find(id))
+      listener_.preempted(*container, "Container preempted by scheduler");
   }
 }
 

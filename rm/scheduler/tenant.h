@@ -13,6 +13,7 @@
 
 namespace heddle::rm {
 
+struct Gang;
 struct Queue;
 
 // Adds up resource times seconds.
@@ -55,6 +56,13 @@ struct Tenant {
   std::optional<std::string> label;
 
   ContainerId next_container;
+
+  Gang* gang = nullptr;
+  std::string role;                  // Of its containers that name none.
+  bool admitted_whole = false;       // Its master starts only together with the gang.
+  std::optional<Duration> run_time;  // As it declared.
+  Time running_since;
+  bool backfilled = false;                         // It was given room that is held for a gang.
   std::vector<std::unique_ptr<Account>> accounts;  // By partition, where it has one.
   Resource used;
   int64_t container_count = 0;

@@ -43,8 +43,31 @@ bool MayTake(const Claimant& claimant, const Container& container) {
   if (container.doomed_since || container.state == ContainerState::kStopping ||
       !holder.queue->spec.preemptible)
     return false;
+  if (holder.gang != nullptr && holder.gang == asker.gang) return false;
+  // A member that its gang can do without is not worth another gang.
+  if (asker.gang != nullptr && asker.gang->keeps_whole() && !claimant.ask.gated &&
+      IsEssential(container))
+    return false;
   if (holder.queue == asker.queue) return claimant.within_queue && holder.priority < asker.priority;
   return claimant.between_queues && IsBorrowed(container, claimant.ask);
+}
+
+bool IsSpared(const Container& container) {
+  return container.tags != nullptr &&
+         std::ranges::find(*container.tags, kSpareTag) != container.tags->end();
+}
+
+// The container, and those that are of no use without it.
+std::vector<Container*> WithDependants(Container& container) {
+  std::vector<Container*> together{&container};
+  if (!IsEssential(container)) return together;
+  for (const auto& [sequence, tenant] : container.tenant->gang->tenants) {
+    for (Container& other : tenant->containers) {
+      if (other.is_member && !other.doomed_since && &other != &container)
+        together.push_back(&other);
+    }
+  }
+  return together;
 }
 
 class VictimSearch {
@@ -57,23 +80,35 @@ class VictimSearch {
     while (possible && !Suffices()) {
       Container* best = MostUseful();
       possible = best != nullptr;
-      if (possible) books_.SetDoomed(*chosen_.emplace_back(best), books_.now());
+      if (possible) Mark(chosen_.emplace_back(WithDependants(*best)), true);
     }
     // A later choice may have made an earlier one needless.
     Victims victims;
-    for (Container* container : chosen_ | std::views::reverse) {
-      books_.SetDoomed(*container, std::nullopt);
-      if (!possible || Suffices()) continue;
-      books_.SetDoomed(*container, books_.now());
-      victims.containers.push_back(container);
-      victims.cost = {victims.cost.masters + (container->is_master ? 1 : 0),
-                      victims.containers.size(), victims.cost.work + WorkOf(*container)};
+    std::set<const Gang*> broken;
+    for (const std::vector<Container*>& together : chosen_ | std::views::reverse) {
+      const Gang* gang = together.front()->is_member ? together.front()->tenant->gang : nullptr;
+      Mark(together, false);
+      const bool essential = IsEssential(*together.front());
+      if (!possible || (Suffices() && !broken.contains(gang))) continue;
+      Mark(together, true);
+      if (essential && broken.insert(gang).second) ++victims.cost.gangs;
+      for (Container* container : together) {
+        victims.containers.push_back(container);
+        victims.cost.masters += container->is_master ? 1 : 0;
+        victims.cost.spared += IsSpared(*container) ? 1 : 0;
+        victims.cost.work += WorkOf(*container);
+      }
     }
-    for (Container* container : victims.containers) books_.SetDoomed(*container, std::nullopt);
+    victims.cost.containers = victims.containers.size();
+    Mark(victims.containers, false);
     return possible ? std::optional(std::move(victims)) : std::nullopt;
   }
 
  private:
+  void Mark(const std::vector<Container*>& containers, bool doomed) {
+    for (Container* container : containers)
+      books_.SetDoomed(*container, doomed ? std::optional(books_.now()) : std::nullopt);
+  }
   Resource Shortfall() const {
     Resource room = node_.capacity - node_.used + node_.leaving;
     for (const Reservation& reservation : node_.reservations) {
@@ -102,7 +137,7 @@ class VictimSearch {
     const Account* blocker =
         shortfall.empty() ? Blocker(claimant_.ask, View::kAfterPreemption) : nullptr;
     Container* best = nullptr;
-    std::tuple<bool, bool, bool, double, double> best_key;
+    std::tuple<bool, bool, bool, bool, bool, double, double> best_key;
     for (Container& container : node_.containers) {
       double gain = blocker != nullptr && IsBeneath(container.account, *blocker) ? 1 : 0;
       for (size_t type = 0; type < shortfall.size(); ++type) {
@@ -111,8 +146,12 @@ class VictimSearch {
                 static_cast<double>(shortfall[type]);
       }
       if (gain == 0 || !MayTake(claimant_, container)) continue;
-      const std::tuple key{container.is_master, !warned_.contains(container.id),
-                           container.tenant->queue == claimant_.ask.tenant.queue, -gain,
+      const std::tuple key{container.is_master,
+                           IsEssential(container),
+                           IsSpared(container),
+                           !warned_.contains(container.id),
+                           container.tenant->queue == claimant_.ask.tenant.queue,
+                           -gain,
                            WorkOf(container)};
       if (best != nullptr && best_key < key) continue;
       best = &container;
@@ -125,7 +164,7 @@ class VictimSearch {
   const Claimant& claimant_;
   Node& node_;
   const Warned& warned_;
-  std::vector<Container*> chosen_;
+  std::vector<std::vector<Container*>> chosen_;
 };
 
 }  // namespace

@@ -96,6 +96,10 @@ Result<> ExplainWait(Manager& manager, const wire::ApplicationRequest& request,
   response.set_advice(explanation.advice);
   response.set_place(explanation.place);
   response.set_waiting(explanation.waiting);
+  response.set_members(explanation.members);
+  response.set_members_fit(explanation.members_fit);
+  if (explanation.expected_start)
+    response.set_expected_start_ms(Millis(*explanation.expected_start));
   for (const auto& [reason, nodes] : explanation.refusals) {
     wire::Explanation::Refusal& refusal = *response.add_refusals();
     refusal.set_reason(reason);
@@ -210,6 +214,7 @@ void ServeClients(Host& host, rpc::Server& server) {
               }
             });
   ServeListings(host, server);
+  ServeJobs(host, server);
 }
 
 }  // namespace heddle::rm

@@ -1,4 +1,5 @@
 #include "common/rpc/codec.h"
+#include "common/rpc/gang_codec.h"
 #include "common/rpc/protocols.h"
 #include "proto/wire/master.pb.h"
 #include "rm/services/constraints.h"
@@ -27,7 +28,7 @@ Result<> RegisterMaster(Manager& manager, TokenMint& mint, const AttemptId& id,
                         const wire::RegisterMasterRequest& request,
                         wire::RegisterMasterResponse& response) {
   HEDDLE_ASSIGN(StandingConstraints constraints, ReadStandingConstraints(request));
-  HEDDLE_ASSIGN(const std::vector<Grant> inherited,
+  HEDDLE_ASSIGN(const Masters::Welcome welcome,
                 manager.masters().Register(id, {request.host(), request.port(),
                                                 request.tracking_url(), std::move(constraints)}));
   const Application& application = *manager.applications().FindLive(id);
@@ -35,8 +36,11 @@ Result<> RegisterMaster(Manager& manager, TokenMint& mint, const AttemptId& id,
   ToWire(manager.scheduler().Largest(application.live->tenant.queue), resources.types,
          response.mutable_maximum());
   response.set_queue(application.submission.queue);
-  WriteGrants(mint, application, inherited, response.mutable_inherited(),
+  WriteGrants(mint, application, welcome.inherited, response.mutable_inherited(),
               response.mutable_node_tokens());
+  WriteGrants(mint, application, welcome.admitted, response.mutable_admitted(),
+              response.mutable_node_tokens());
+  ToWire(application.notes, response.mutable_notes());
   response.add_counted(wire::RegisterMasterResponse::MEMORY);
   if (!resources.sizing.memory_only) response.add_counted(wire::RegisterMasterResponse::CPU);
   ToWire(resources.types, response.mutable_types());
@@ -52,8 +56,9 @@ class AllocateHandler {
   void operator()(const wire::AllocateRequest& request, const rpc::Responder& responder) {
     if (const Result<> handled = Handle(request, responder.caller()); !handled) {
       responder.Refuse(handled.error());
-    } else if (response_.has_master_token()) {
-      host_.ReplyWhenSynced(responder, response_);  // Its key must not be lost in a crash.
+    } else if (response_.has_master_token() || request.notes_size() > 0) {
+      host_.ReplyWhenSynced(responder,
+                            response_);  // Neither a key nor a note may be lost in a crash.
     } else {
       responder.Reply(response_);
     }
@@ -77,7 +82,11 @@ class AllocateHandler {
   Result<> Read(const wire::AllocateRequest& request) {
     HEDDLE_TRY(CheckLengths({request.asks_size(), request.scheduling_requests_size(),
                              request.resizes_size(), request.release_size(),
-                             request.blacklist().add_size(), request.blacklist().remove_size()}));
+                             request.blacklist().add_size(), request.blacklist().remove_size(),
+                             request.notes_size(), request.settled().entries_size()}));
+    call_.notes = FromWire(request.notes());
+    call_.settled =
+        request.has_settled() ? std::optional(FromWire(request.settled())) : std::nullopt;
     call_.response_id = request.response_id();
     call_.asks.clear();
     for (const wire::Ask& ask : request.asks()) {

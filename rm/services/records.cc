@@ -5,6 +5,7 @@
 #include "common/config/keys.h"
 #include "common/rpc/codec.h"
 #include "common/rpc/frames.h"
+#include "common/rpc/gang_codec.h"
 #include "proto/heddle/records.pb.h"
 #include "rm/services/requests.h"
 
@@ -18,6 +19,9 @@ constexpr std::string_view kLabelsRecord = "labels";
 constexpr std::string_view kApplicationPrefix = "app/";
 constexpr std::string_view kNodePrefix = "node/";
 constexpr std::string_view kQueuePrefix = "queue/";
+constexpr std::string_view kGroupPrefix = "group/";
+constexpr std::string_view kEnvironmentPrefix = "environment/";
+constexpr std::string_view kNotePrefix = "note/";
 
 Result<> Open(std::string_view record, rpc::Message& into) {
   HEDDLE_ASSIGN(const std::string_view bytes, state::Unseal(record));
@@ -61,7 +65,31 @@ Attempt DecodeAttempt(const stored::Attempt& attempt) {
           .diagnostics = attempt.diagnostics()};
 }
 
-Result<ApplicationRecord> DecodeApplication(std::string_view bytes, const ResourceTypes& types) {
+void EncodeProgress(const GangProgress& progress, stored::GangProgress& out) {
+  out.set_started(progress.started);
+  ToWire(progress.settled, out.mutable_settled());
+  for (const ContainerId& id : progress.counted) ToWire(id, out.add_counted());
+}
+
+GangProgress DecodeProgress(const stored::GangProgress& message) {
+  GangProgress progress{message.started(), FromWire(message.settled())};
+  for (const wire::ContainerId& id : message.counted()) progress.counted.push_back(FromWire(id));
+  return progress;
+}
+
+// A master without its notes would run finished tasks again, so they are a part of its application.
+Result<> ReadNotes(const state::Records& notes, ApplicationRecord& record) {
+  const std::string prefix = fmt::format("{}{}/", kNotePrefix, record.id());
+  for (auto note = notes.lower_bound(prefix);
+       note != notes.end() && note->first.starts_with(prefix); ++note) {
+    HEDDLE_ASSIGN(record.notes[note->first.substr(prefix.size())],
+                  state::Unseal(note->second).In(note->first));
+  }
+  return {};
+}
+
+Result<ApplicationRecord> DecodeApplication(std::string_view bytes, const state::Records& notes,
+                                            const ResourceTypes& types) {
   stored::Application message;
   HEDDLE_TRY(Open(bytes, message));
   if (message.attempts().empty()) return Invalid("it has no attempt");
@@ -87,6 +115,8 @@ Result<ApplicationRecord> DecodeApplication(std::string_view bytes, const Resour
   record.resource_seconds.Set(kVcores, message.vcore_seconds());
   record.log_servers = {message.log_servers().begin(), message.log_servers().end()};
   record.logs_anywhere = message.logs_anywhere();
+  record.gang = DecodeProgress(message.gang());
+  HEDDLE_TRY(ReadNotes(notes, record));
   return record;
 }
 
@@ -118,6 +148,22 @@ Result<> ReadEach(state::Store& store, std::string_view prefix, const Take& take
     take(key.substr(prefix.size()), message);
   }
   return {};
+}
+
+Result<> ReadGroupsAndEnvironments(state::Store& store, const ResourceTypes& types,
+                                   Recovered& into) {
+  HEDDLE_TRY(ReadEach<stored::Group>(
+      store, kGroupPrefix, [&](const std::string& name, const stored::Group& message) {
+        GroupRecord& group = into.groups.emplace_back(
+            GroupRecord{name, {}, message.owner(), DecodeProgress(message.progress())});
+        if (const Result<GroupSpec> spec = FromWire(message.spec(), types);
+            spec && message.has_spec())
+          group.spec = *spec;
+      }));
+  return ReadEach<stored::Environment>(
+      store, kEnvironmentPrefix, [&](const std::string& name, const stored::Environment& message) {
+        into.environments[name] = {message.owner(), message.description()};
+      });
 }
 
 Result<> ReadOperatorsChanges(state::Store& store, const Settings& settings, Recovered& into) {
@@ -174,6 +220,8 @@ void RecordWriter::Store(const ApplicationRecord& record) {
   message.set_vcore_seconds(record.resource_seconds.vcores());
   for (const std::string& server : record.log_servers) message.add_log_servers(server);
   message.set_logs_anywhere(record.logs_anywhere);
+  if (record.gang.started || !record.gang.settled.empty())
+    EncodeProgress(record.gang, *message.mutable_gang());
   Write(RecordKey(record.id()), state::Seal(message.SerializeAsString()));
 }
 
@@ -214,6 +262,35 @@ void RecordWriter::Store(const std::string& queue, const QueueEdit* edit) {
   Write(fmt::format("{}{}", kQueuePrefix, queue), std::move(value));
 }
 
+void RecordWriter::Store(const std::string& name, const GroupRecord* group) {
+  std::optional<std::string> value;
+  if (group != nullptr) {
+    stored::Group message;
+    if (group->spec) ToWire(*group->spec, types(), message.mutable_spec());
+    message.set_owner(group->owner);
+    EncodeProgress(group->progress, *message.mutable_progress());
+    value = state::Seal(message.SerializeAsString());
+  }
+  Write(fmt::format("{}{}", kGroupPrefix, name), std::move(value));
+}
+
+void RecordWriter::Store(const std::string& name, const EnvironmentRecord* environment) {
+  std::optional<std::string> value;
+  if (environment != nullptr) {
+    stored::Environment message;
+    message.set_owner(environment->owner);
+    message.set_description(environment->description);
+    value = state::Seal(message.SerializeAsString());
+  }
+  Write(fmt::format("{}{}", kEnvironmentPrefix, name), std::move(value));
+}
+
+void RecordWriter::StoreNote(const ApplicationId& id, const std::string& key,
+                             const std::string* value) {
+  Write(fmt::format("{}{}/{}", kNotePrefix, id, key),
+        value == nullptr ? std::nullopt : std::optional(state::Seal(*value)));
+}
+
 void RecordWriter::Store(const Keys& keys) {
   stored::Keys message;
   EncodeRing(keys.master, *message.mutable_master());
@@ -232,8 +309,9 @@ Result<Recovery> Recover(state::Store& store, const Settings& settings, Time now
                          DecodeRing(keys.container())};
 
   HEDDLE_ASSIGN(const state::Records applications, store.Read(kApplicationPrefix));
+  HEDDLE_ASSIGN(const state::Records notes, store.Read(kNotePrefix));
   for (const auto& [key, bytes] : applications) {
-    if (Result<ApplicationRecord> record = DecodeApplication(bytes, settings.types())) {
+    if (Result<ApplicationRecord> record = DecodeApplication(bytes, notes, settings.types())) {
       recovery.state.applications.push_back(std::move(*record));
     } else {
       recovery.damaged.push_back(
@@ -246,6 +324,7 @@ Result<Recovery> Recover(state::Store& store, const Settings& settings, Time now
   }
 
   HEDDLE_TRY(ReadOperatorsChanges(store, settings, recovery.state));
+  HEDDLE_TRY(ReadGroupsAndEnvironments(store, settings.types(), recovery.state));
 
   stored::Epoch epoch;
   HEDDLE_TRY(ReadOne(store, kEpochRecord, epoch));

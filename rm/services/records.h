@@ -22,6 +22,9 @@ class RecordWriter : public Effects {
   void Store(const Labels& labels) final;
   void Store(const std::string& node, const NodeRules* rules) final;
   void Store(const std::string& queue, const QueueEdit* edit) final;
+  void Store(const std::string& name, const GroupRecord* group) final;
+  void Store(const std::string& name, const EnvironmentRecord* environment) final;
+  void StoreNote(const ApplicationId& id, const std::string& key, const std::string* value) final;
 
   virtual const ResourceTypes& types() const = 0;
 

@@ -188,9 +188,10 @@ void WriteQueue(const Manager& manager, const Queue& queue, const wire::QueueReq
                                 : 0);
   out->set_weight(share.quota.guarantee ? -1 : static_cast<float>(share.quota.weight));
   out->set_max_running(Saturate32(spec.max_running));
-  out->set_state(!queue.closed()          ? wire::QueueReport::RUNNING
-                 : queue.applications > 0 ? wire::QueueReport::DRAINING
-                                          : wire::QueueReport::STOPPED);
+  out->set_state(!queue.closed() ? wire::QueueReport::RUNNING
+                 : queue.applications > 0 || manager.scheduler().books().HasGroups(queue)
+                     ? wire::QueueReport::DRAINING
+                     : wire::QueueReport::STOPPED);
   for (const std::string& label : spec.labels.value_or(std::set<std::string>{"*"}))
     out->add_labels(label);
   if (!spec.default_label.empty()) out->set_default_label(spec.default_label);

@@ -1,7 +1,9 @@
 #include "rm/services/requests.h"
 
 #include "common/rpc/codec.h"
+#include "common/rpc/gang_codec.h"
 #include "common/text.h"
+#include "rm/services/constraints.h"
 
 namespace heddle::rm {
 namespace {
@@ -38,6 +40,7 @@ Result<AskRow> ReadAsk(const wire::Ask& ask, const ResourceTypes& types, Undecla
   row.count = ask.count();
   row.relax_locality = ask.relax_locality();
   if (ask.has_label()) row.label = Trim(ask.label());
+  HEDDLE_ASSIGN(row.tags, ReadTags(ask.tags()));
   return row;
 }
 
@@ -62,6 +65,11 @@ Result<Submission> ReadSubmission(const wire::Submission& message, std::string u
     if (timeout.seconds() > 0)
       submission.lifetime = std::chrono::seconds(Saturate32(timeout.seconds()));
   }
+  if (message.has_gang()) {
+    HEDDLE_ASSIGN(submission.gang, FromWire(message.gang(), types));
+    for (const wire::Gang::Role& role : message.gang().roles())
+      HEDDLE_TRY(ReadAskedSize(role.size(), types, undeclared));
+  }
   if (submission.unmanaged) return submission;
   for (wire::Ask ask : message.master_asks()) {
     ask.set_count(1);
@@ -85,6 +93,7 @@ void WriteSubmission(const Submission& submission, const ResourceTypes& types,
   for (const std::string& tag : submission.tags) out.add_tags(tag);
   out.mutable_priority()->set_value(submission.priority);
   if (submission.label) out.set_label(*submission.label);
+  if (submission.gang) ToWire(*submission.gang, types, out.mutable_gang());
   out.set_unmanaged(submission.unmanaged);
   out.set_keep_containers(submission.keep_containers);
   out.set_max_attempts(submission.max_attempts);

@@ -12,7 +12,8 @@ void ServeNodes(Host& host, rpc::Server& server, WorkerPool& workers,
                 const std::filesystem::path& rack_script);
 void ServeAdmins(Host& host, rpc::Server& server, const Configuration& config);
 
-// A part of ServeClients.
+// Parts of ServeClients.
+void ServeJobs(Host& host, rpc::Server& server);
 void ServeListings(Host& host, rpc::Server& server);
 
 }  // namespace heddle::rm

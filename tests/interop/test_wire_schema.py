@@ -41,7 +41,7 @@ def test_schema_matches_hadoop(tmp_path: Path, class_path: str) -> None:
 
 
 def test_planted_mistakes_are_reported(tmp_path: Path, class_path: str) -> None:
-    wire = shutil.copytree(REPO / "proto/wire", tmp_path / "proto/wire")
+    wire = shutil.copytree(REPO / "proto", tmp_path / "proto") / "wire"
     for name, right, wrong, _ in MISTAKES:
         source = wire / f"{name}.proto"
         assert right in source.read_text()

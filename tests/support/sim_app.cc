@@ -62,9 +62,19 @@ void SimApp::ExitMaster(int32_t status, std::string diagnostics) {
 }
 
 void SimApp::Register() {
-  for (const rm::Grant& grant : Must(cluster_.manager().masters().Register(attempt_.value(), {}))) {
-    running[grant.id] = grant.node->id;
+  const rm::Masters::Welcome welcome =
+      Must(cluster_.manager().masters().Register(attempt_.value(), {}));
+  rm::AllocateReply first;
+  first.inherited = welcome.inherited;
+  for (rm::Grant grant : welcome.admitted) {
+    grant.request_id = asks_.empty() ? 1 : asks_.rbegin()->first + 1;
+    asks_[grant.request_id] = {.size = grant.size->amounts,
+                               .run_time = member_run_time_,
+                               .tags = *grant.tags,
+                               .replaces_failures = true};
+    first.granted.push_back(grant);
   }
+  Take(first);
   ++registrations;
   response_id_ = 0;
   for (const auto& [request_id, ask] : asks_) unsent_.insert(request_id);
@@ -108,7 +118,7 @@ void SimApp::Take(const rm::AllocateReply& reply) {
       continue;
     }
     running[grant.id] = grant.node->id;
-    if (ask.replaces) request_of_[grant.id] = grant.request_id;
+    if (ask.replaces || ask.replaces_failures) request_of_[grant.id] = grant.request_id;
     if (ask.run_time)
       cluster_.exits_.emplace(cluster_.now() + *ask.run_time, std::pair(grant.node->id, grant.id));
   }
@@ -117,6 +127,7 @@ void SimApp::Take(const rm::AllocateReply& reply) {
     completed.push_back(exit);
     const auto request = request_of_.extract(exit.id);
     if (!request || !asks_.contains(request.mapped())) continue;
+    if (exit.status == 0 && !asks_.at(request.mapped()).replaces) continue;
     // Under an id of its own, so that the count crosses no grant.
     SimAsk again = asks_.at(request.mapped());
     again.count = 1;

@@ -59,16 +59,19 @@ Result<SimApp*> SimCluster::TrySubmit(const SimSubmit& options) {
   rm::Submission submission{.id = manager_->applications().NewId(),
                             .user = options.user,
                             .queue = options.queue,
+                            .tags = options.tags,
                             .priority = options.priority,
                             .lifetime = options.lifetime,
                             .unmanaged = !options.master,
                             .keep_containers = options.keep_containers,
                             .max_attempts = options.max_attempts,
-                            .failure_window = options.failure_window};
+                            .failure_window = options.failure_window,
+                            .gang = options.gang};
   if (options.master) submission.master_asks.emplace_back().key.resource.amounts = *options.master;
   const ApplicationId id = submission.id;
   HEDDLE_TRY(manager_->applications().Submit(std::move(submission), options.groups));
   SimApp& app = apps_.try_emplace(id, *this, id).first->second;
+  app.member_run_time_ = options.member_run_time;
   active_.insert(id);
   if (!options.master) app.BecomeAttempt({id, 1});
   Settle();

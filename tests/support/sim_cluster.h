@@ -28,6 +28,10 @@ struct SimSubmit {
   Duration failure_window = {};
   std::vector<std::string> groups = {};
   std::optional<Duration> lifetime = {};
+  std::set<std::string> tags = {};
+  // It starts the members that it is admitted with, and asks again for each that fails.
+  std::optional<GangSpec> gang = {};
+  std::optional<Duration> member_run_time = {};
 };
 
 struct SimAsk {
@@ -41,6 +45,7 @@ struct SimAsk {
   std::optional<std::string> label = {};
   rm::Tags tags = {};
   std::optional<rm::Constraint> constraint = {};
+  bool replaces_failures = false;
 };
 
 // An application's master, behaving as Hadoop's client library does.
@@ -80,6 +85,7 @@ class SimApp {
   void Take(const rm::AllocateReply& reply);
 
   SimCluster& cluster_;
+  std::optional<Duration> member_run_time_;
   std::optional<AttemptId> attempt_;
   int32_t response_id_ = 0;
   bool has_news_ = false;

@@ -62,7 +62,9 @@ final class WireSchema {
       schema.compareFile(file);
     }
     for (FileDescriptor file : files) {
-      schema.reportUnreached(file.getMessageTypes(), file.getEnumTypes());
+      if (file.getName().startsWith("proto/wire/")) {
+        schema.reportUnreached(file.getMessageTypes(), file.getEnumTypes());
+      }
     }
     schema.differences.forEach(System.out::println);
   }

@@ -1,0 +1,102 @@
+#include <iostream>
+
+#include "client/cli/connection.h"
+#include "client/cli/log_reader.h"
+#include "client/cli/output.h"
+#include "client/control.h"
+#include "client/master/task_table.h"
+#include "common/rpc/codec.h"
+#include "common/text.h"
+
+namespace heddle::cli {
+namespace {
+
+using TaskNames = std::map<ContainerId, std::string>;
+
+constexpr Duration kFollowInterval = 300ms;
+
+// The containers of the tasks that the options pick, with their tasks' names.
+Result<TaskNames> PickTasks(client::Cluster& cluster, const client::ApplicationReport& report,
+                            const LogOptions& options) {
+  TaskNames names;
+  const bool picks = !options.role.empty() || !options.task.empty();
+  const Result<client::TaskTable> tasks = client::TaskTable::Read(
+      client::Control(cluster).Notes(report.id).value_or(client::TaskTable::Notes()));
+  if (!tasks && picks && report.ended)
+    return Invalid("{} has no roles or tasks to pick from", report.id);
+  if (!tasks) return names;
+  bool found = !picks;
+  std::vector<std::string> roles;
+  for (const auto& role : tasks->job().roles())
+    roles.push_back(fmt::format("{} ({})", role.name(), role.count()));
+  for (int32_t task = 0; task < tasks->size(); ++task) {
+    const auto [role, index] = tasks->PlaceOf(task);
+    if (!options.role.empty() && Lower(options.role) != tasks->job().roles(role).name()) continue;
+    if (!options.task.empty() && options.task != std::to_string(index) &&
+        Lower(options.task) != tasks->NameOf(task))
+      continue;
+    found = true;
+    for (const wire::ContainerId& id : (*tasks)[task].containers())
+      names[FromWire(id)] = tasks->NameOf(task);
+  }
+  if (!found)
+    return Invalid("no task matches; its roles are {}, and tasks count from 0",
+                   fmt::join(roles, ", "));
+  return names;
+}
+
+Status FollowLogs(EventLoop& loop, client::Cluster& cluster, const ApplicationId& id,
+                  const LogOptions& options) {
+  OutputRelay relay(loop, false);
+  const bool picks = !options.role.empty() || !options.task.empty();
+  for (Duration wait = 0ms;; wait = kFollowInterval) {
+    HEDDLE_ASSIGN(const client::ApplicationReport report, cluster.Wait(id, wait));
+    HEDDLE_ASSIGN(const TaskNames names, picks ? PickTasks(cluster, report, options) : TaskNames());
+    const bool whole = relay.Relay(
+        report, [&](const ContainerId& container) { return !picks || names.contains(container); });
+    if (report.ended) return whole ? 0 : 1;
+  }
+}
+
+}  // namespace
+
+Status ShowLogs(const CommonOptions& common, const std::string& id, const LogOptions& options) {
+  HEDDLE_ASSIGN(const ApplicationId application, ParseApplicationId(id));
+  EventLoop loop;
+  HEDDLE_ASSIGN(const auto cluster, ConnectToCluster(loop, common));
+  if (options.follow) return FollowLogs(loop, *cluster, application, options);
+  HEDDLE_ASSIGN(const client::ApplicationReport report, cluster->Report(application));
+  HEDDLE_ASSIGN(const TaskNames names, PickTasks(*cluster, report, options));
+  LogReader reader(loop);
+  const std::vector<LogReader::File> files = reader.List(report);
+  boost::json::array json;
+  for (const LogReader::File& file : files) {
+    const auto task = names.find(file.container);
+    if (file.size == 0 || (task == names.end() && (!options.role.empty() || !options.task.empty())))
+      continue;
+    std::string text;
+    if (!common.json) {
+      std::cout << fmt::format("==> {}/{} on {}{} <==\n", file.container, Printable(file.name),
+                               file.server.host,
+                               task == names.end() ? "" : ", task " + Printable(task->second));
+    }
+    reader.Read(file, 0, [&](std::string_view piece) {
+      if (!common.json) std::cout << piece;
+      text = common.json ? text.append(piece) : std::string(piece.substr(piece.size() - 1));
+    });
+    if (!common.json && !text.ends_with('\n')) std::cout << '\n';
+    json.push_back({{"containerId", ToString(file.container)},
+                    {"fileName", file.name},
+                    {"fileSize", file.size},
+                    {"content", text}});
+    if (task != names.end()) json.back().as_object()["task"] = task->second;
+  }
+  if (common.json) PrintJson(json);
+  if (files.empty() && reader.complete()) {
+    PrintNote(report.launched_ms == 0 ? "it has not started any container"
+                                      : "its nodes hold no logs of it");
+  }
+  return reader.complete() ? 0 : 1;
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,180 @@
+// `heddle submit` and `heddle group`, which read the same files.
+#include <boost/algorithm/string/replace.hpp>
+#include <iostream>
+
+#include "client/cli/connection.h"
+#include "client/cli/dry_run.h"
+#include "client/cli/follow.h"
+#include "client/cli/output.h"
+#include "client/control.h"
+#include "common/config/keys.h"
+#include "common/config/settings_reader.h"
+#include "common/security/signer.h"
+#include "common/text.h"
+#include "common/volcano/queue_reader.h"
+#include "proto/heddle/control.pb.h"
+
+namespace heddle::cli {
+namespace {
+
+constexpr size_t kSshSecretBytes = 24;
+
+Result<jobs::JobFile> ReadAndWarn(const std::string& path, std::vector<QueueChange>& queues) {
+  HEDDLE_ASSIGN(jobs::JobFile file, jobs::ReadJobFile(path));
+  if (file.has_queues) {
+    HEDDLE_ASSIGN(queues, ReadVolcanoQueues(path, file.warnings, true));
+  }
+  for (const std::string& warning : file.warnings) PrintNote("warning: " + warning);
+  return file;
+}
+
+// Volcano names the queue root/eng/prod root-eng-prod, and does not create queues for jobs.
+Result<std::string> FindVolcanoQueue(client::Cluster& cluster, const std::string& name) {
+  if (name == "default") return name;
+  HEDDLE_ASSIGN(const std::vector<client::QueueReport> queues, client::Control(cluster).Queues());
+  const auto is_named = [&](const client::QueueReport& queue) {
+    return queue.path == name || queue.path.ends_with("." + name);
+  };
+  if (std::ranges::any_of(queues, is_named)) return name;
+  for (const client::QueueReport& queue : queues) {
+    if (boost::replace_all_copy(queue.path, ".", "-") == name) return queue.path;
+  }
+  return Invalid("unable to find job queue '{}'; `heddle queue list` shows them", name);
+}
+
+Result<> ApplyGroups(client::Cluster& cluster, const std::vector<jobs::NamedGroup>& groups,
+                     std::ostream& out) {
+  for (auto [spec, resources] : groups) {
+    HEDDLE_ASSIGN(spec.gang.resources, jobs::SizeOf(resources, cluster.types()));
+    HEDDLE_ASSIGN(spec.queue, FindVolcanoQueue(cluster, spec.queue));
+    HEDDLE_ASSIGN(const bool changed,
+                  client::Control(cluster).ApplyGroup(spec).In("group " + spec.name));
+    out << fmt::format("group {} is {}\n", spec.name, changed ? "applied" : "unchanged");
+  }
+  return {};
+}
+
+Result<> DropImages(jobs::Job& job) {
+  for (jobs::Role& role : *job.mutable_roles()) {
+    if (role.entrypoint())
+      return Invalid("role {} has no command, so it can run only in its image, {}", role.name(),
+                     role.image());
+    role.clear_image();
+  }
+  return {};
+}
+
+// Fills in what only the cluster knows, and refuses what it could not run.
+Result<> Complete(client::Cluster& cluster, const Configuration& config,
+                  const SubmitOptions& options, jobs::Job& job) {
+  if (job.wiring().ssh()) job.mutable_wiring()->set_secret(RandomBytes(kSshSecretBytes));
+  if (job.type() == "volcano" && options.job.queue.empty()) {
+    HEDDLE_ASSIGN(*job.mutable_queue(), FindVolcanoQueue(cluster, job.queue()));
+  }
+  for (const jobs::Role& role : job.roles()) {
+    HEDDLE_ASSIGN(const Resource size, jobs::SizeOf(role, cluster.types()));
+    HEDDLE_TRY(cluster.CheckSize(size).In("role " + role.name()));
+  }
+  if (!job.steps().has_environment()) return {};
+  wire::Steps& steps = *job.mutable_steps();
+  HEDDLE_ASSIGN(const wire::EnvironmentList found,
+                client::Control(cluster).Environments(steps.environment().name()));
+  for (const auto& row : found.rows()) *steps.mutable_environment() = row.environment();
+  SettingsReader read(config);
+  steps.set_least_conda(read.Text(keys::kLeastConda));
+  steps.set_greatest_conda(read.Text(keys::kGreatestConda));
+  for (jobs::Role& role : *job.mutable_roles()) {
+    if (role.image().empty() && !options.no_image) role.set_image(steps.environment().image());
+  }
+  return read.Finish();
+}
+
+}  // namespace
+
+Status SubmitFile(const CommonOptions& common, const SubmitOptions& options) {
+  std::vector<QueueChange> queues;
+  HEDDLE_ASSIGN(jobs::JobFile file, ReadAndWarn(options.file, queues));
+  for (jobs::Job& job : file.jobs) {
+    HEDDLE_TRY(ApplyJobOptions(options.job, job));
+    if (options.no_image) HEDDLE_TRY(DropImages(job).In(job.name()));
+  }
+  if (options.dry_run) {
+    PrintDryRun(file, queues, common.json);
+    return 0;
+  }
+  EventLoop loop;
+  HEDDLE_ASSIGN(const auto cluster, ConnectToCluster(loop, common));
+  HEDDLE_ASSIGN(const Configuration config, LoadClusterConfig(common));
+  if (!queues.empty()) HEDDLE_TRY(client::Control(*cluster).ChangeQueues(queues, false, false));
+  for (jobs::Job& job : file.jobs)
+    HEDDLE_TRY(Complete(*cluster, config, options, job).In(job.name()));
+  HEDDLE_TRY(ApplyGroups(*cluster, file.groups, std::cerr));
+  std::vector<ApplicationId> ids;
+  for (const jobs::Job& job : file.jobs) {
+    const Result<ApplicationId> id = SubmitJob(*cluster, job, options.job).In(job.name());
+    if (id) {
+      ids.push_back(*id);
+      continue;
+    }
+    for (const ApplicationId& earlier : ids) HEDDLE_TRY(cluster->Kill(earlier));
+    return Failure(id.error());
+  }
+  return FollowJobs(loop, *cluster, ids, options.job.detach, false);
+}
+
+Status ApplyGroupFile(const CommonOptions& common, const std::string& path) {
+  std::vector<QueueChange> queues;
+  HEDDLE_ASSIGN(const jobs::JobFile file, ReadAndWarn(path, queues));
+  if (!file.jobs.empty() || file.has_queues)
+    return Invalid("{} holds more than PodGroups; `heddle submit` takes such a file", path);
+  EventLoop loop;
+  HEDDLE_ASSIGN(const auto cluster, ConnectToCluster(loop, common));
+  HEDDLE_TRY(ApplyGroups(*cluster, file.groups, std::cout));
+  return 0;
+}
+
+Status DeleteGroup(const CommonOptions& common, const std::string& name) {
+  EventLoop loop;
+  HEDDLE_ASSIGN(const auto cluster, ConnectToCluster(loop, common));
+  const std::string key =
+      Lower(name.starts_with("default/") ? name.substr(name.find('/') + 1) : name);
+  HEDDLE_TRY(client::Control(*cluster).DeleteGroup(key));
+  std::cout << fmt::format("group {} is deleted\n", Printable(key));
+  return 0;
+}
+
+Status ListGroups(const CommonOptions& common) {
+  EventLoop loop;
+  HEDDLE_ASSIGN(const auto cluster, ConnectToCluster(loop, common));
+  HEDDLE_ASSIGN(const std::vector<client::GroupReport> groups, client::Control(*cluster).Groups());
+  boost::json::array json;
+  Table table{
+      {"GROUP", "QUEUE", "PHASE", "MINIMUM", "RUNNING", "SUCCEEDED", "APPS", "WAITS BECAUSE"}};
+  for (const client::GroupReport& group : groups) {
+    const GangSpec& gang = group.spec.gang;
+    boost::json::object roles;
+    for (const GangRole& role : gang.roles) roles[role.name] = role.minimum;
+    boost::json::array applications;
+    for (const ApplicationId& id : group.applications) applications.emplace_back(ToString(id));
+    json.push_back({{"name", group.spec.name},
+                    {"defined", group.defined},
+                    {"user", group.owner},
+                    {"queue", group.spec.queue},
+                    {"phase", group.phase},
+                    {"minMember", gang.minimum},
+                    {"minTaskMember", roles},
+                    {"minResources", ResourceJson(gang.resources, cluster->types())},
+                    {"running", group.running},
+                    {"succeeded", group.succeeded},
+                    {"diagnostics", group.condition},
+                    {"applications", applications}});
+    table.push_back({group.spec.name, group.defined ? group.spec.queue : "-", group.phase,
+                     group.defined ? std::to_string(gang.minimum) : "-",
+                     std::to_string(group.running), std::to_string(group.succeeded),
+                     std::to_string(group.applications.size()), group.condition});
+  }
+  Print(common.json, json, table);
+  return 0;
+}
+
+}  // namespace heddle::cli

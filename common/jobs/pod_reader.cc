@@ -1,0 +1,125 @@
+// A Kubernetes pod, as far as a task can be one.
+#include "common/jobs/readers.h"
+#include "common/resources/units.h"
+#include "common/text.h"
+
+namespace heddle::jobs {
+namespace {
+
+using Quantities = std::map<std::string, int64_t>;
+
+void AddQuantities(Quantities& total, const Quantities& more) {
+  for (const auto& [name, amount] : more) total[name] += amount;
+}
+
+// A limit without a request is the request too.
+Quantities RequestOf(const Field& container) {
+  container["resources"].Expect({"requests", "limits"});
+  Quantities request = ReadQuantities(container["resources"]["requests"]);
+  request.merge(ReadQuantities(container["resources"]["limits"]));
+  return request;
+}
+
+void ReadContainer(const Field& container, Role& role, Role::Command& command) {
+  container.Expect({"name", "image", "command", "args", "env", "resources", "workingDir"});
+  for (const char* part : {"command", "args"}) {
+    for (const std::string& word : container[part].Texts()) command.add_words(word);
+  }
+  for (const Field& variable : container["env"].List()) {
+    variable.Expect({"name", "value"});
+    if (!variable["valueFrom"].present())
+      ReadVariable(variable, std::string(Trim(variable["name"].Text())), variable["value"].Text(),
+                   role);
+  }
+}
+
+void ReadOtherContainer(const Field& container, Role& role, Role::Command& command) {
+  ReadContainer(container, role, command);
+  if (container["command"].Texts().empty())
+    container["command"].Refuse(
+        "it is needed, since only a pod's first container can run its image's own program");
+  if (Trim(container["image"].Text(role.image())) != role.image())
+    container["image"].Warn("it is ignored: all of a task runs in its first container's image");
+}
+
+}  // namespace
+
+Quantities ReadQuantities(const Field& list) {
+  Quantities quantities;
+  for (const auto& [written, field] : list.Entries()) {
+    const std::string name = Lower(written);
+    if (name == "pods" || name == "ephemeral-storage" || name.starts_with("hugepages-")) {
+      field.Warn("it is not counted");
+      continue;
+    }
+    const int64_t amount = field.Accept(ParseQuantity(field.Text(), name == "memory" ? "Mi"
+                                                                    : name == "cpu"  ? "m"
+                                                                                     : ""));
+    if (amount > kMaxAmount) field.Refuse("no node has that much");
+    quantities[name == "cpu"              ? "vcores"
+               : name == "memory"         ? name
+               : name == "nvidia.com/gpu" ? "gpu"
+                                          : written] = std::min(amount, kMaxAmount);
+  }
+  return quantities;
+}
+
+void SetAmounts(const Quantities& quantities, Role& role) {
+  for (const auto& [name, amount] : quantities) {
+    SetAmount(role, name, name == "vcores" ? amount / 1000 + (amount % 1000 > 0 ? 1 : 0) : amount);
+  }
+}
+
+void ReadVariable(const Field& origin, const std::string& name, const std::string& value,
+                  Role& role) {
+  if (IsVariableName(name)) {
+    SetVariable(*role.mutable_variables(), name, value);
+  } else {
+    origin.Refuse(fmt::format("'{}' cannot name a variable: use letters, digits and _", name));
+  }
+}
+
+void ReadRestartPolicy(const Field& field, Role::Restart fallback, Role& role) {
+  const int chosen = field.present() ? field.Choice({"Never", "OnFailure", "Always", "ExitCode"},
+                                                    "there is no restart policy")
+                                     : -1;
+  role.set_restart(chosen < 0 ? fallback : static_cast<Role::Restart>(chosen));
+}
+
+void ReadPod(const Field& pod, Role& role) {
+  pod.Expect({"containers", "initContainers", "restartPolicy", "schedulerName"});
+  ReadRestartPolicy(pod["restartPolicy"], Role::Never, role);
+  const std::vector<Field> containers = pod["containers"].List();
+  if (containers.empty()) {
+    pod["containers"].Refuse("a task needs a container");
+    return;
+  }
+  const Field& first = containers.front();
+  role.set_image(std::string(Trim(first["image"].Text())));
+  role.set_directory(first["workingDir"].Text());
+  role.set_entrypoint(first["command"].Texts().empty());
+  if (role.entrypoint() && role.image().empty())
+    first["command"].Refuse("a container needs a command or an image");
+
+  Quantities size;
+  int64_t memory_limit = 0;
+  for (const Field& container : containers) {
+    if (&container != &first) ReadOtherContainer(container, role, *role.add_beside());
+    Quantities request = RequestOf(container);
+    AddQuantities(size, request);
+    memory_limit +=
+        std::max(ReadQuantities(container["resources"]["limits"])["memory"], request["memory"]);
+  }
+  for (const Field& container : pod["initContainers"].List()) {
+    ReadOtherContainer(container, role, *role.add_before());
+    for (const auto& [name, amount] : RequestOf(container))
+      size[name] = std::max(size[name], amount);
+  }
+  if (role.entrypoint() && role.before_size() + role.beside_size() > 0)
+    first["command"].Refuse("it is needed in a pod of several containers");
+  ReadContainer(first, role, *role.mutable_command());
+  if (memory_limit > size["memory"]) role.set_memory_limit_mb(memory_limit);
+  SetAmounts(size, role);
+}
+
+}  // namespace heddle::jobs

@@ -1,0 +1,72 @@
+#include "common/rpc/gang_codec.h"
+
+#include "common/rpc/codec.h"
+
+namespace heddle {
+
+Result<GangSpec> FromWire(const wire::Gang& gang, const ResourceTypes& types) {
+  if (std::cmp_greater(gang.roles_size(), kMaxGangRoles))
+    return Invalid("a gang may have {} roles", kMaxGangRoles);
+  HEDDLE_ASSIGN(const ResourceSpec resources, FromWire(gang.resources(), types));
+  GangSpec spec{gang.minimum(), {}, resources.amounts};
+  for (const wire::Gang::Role& role : gang.roles()) {
+    HEDDLE_ASSIGN(const ResourceSpec size, FromWire(role.size(), types));
+    spec.roles.push_back({role.name(), role.minimum(), role.count(), size.amounts,
+                          role.has_label() ? std::optional(role.label()) : std::nullopt});
+  }
+  return spec;
+}
+
+void ToWire(const GangSpec& gang, const ResourceTypes& types, wire::Gang* out) {
+  out->set_minimum(gang.minimum);
+  ToWire(gang.resources, types, out->mutable_resources());
+  for (const GangRole& role : gang.roles) {
+    wire::Gang::Role& entry = *out->add_roles();
+    entry.set_name(role.name);
+    entry.set_minimum(role.minimum);
+    entry.set_count(role.count);
+    ToWire(role.size, types, entry.mutable_size());
+    if (role.label) entry.set_label(*role.label);
+  }
+}
+
+Result<GroupSpec> FromWire(const wire::Group& group, const ResourceTypes& types) {
+  HEDDLE_ASSIGN(GangSpec gang, FromWire(group.gang(), types));
+  return GroupSpec{group.name(), group.queue(), std::move(gang)};
+}
+
+void ToWire(const GroupSpec& group, const ResourceTypes& types, wire::Group* out) {
+  out->set_name(group.name);
+  out->set_queue(group.queue);
+  ToWire(group.gang, types, out->mutable_gang());
+}
+
+std::map<std::string, int32_t> FromWire(const wire::SettledMembers& settled) {
+  std::map<std::string, int32_t> counts;
+  for (const auto& entry : settled.entries()) counts[entry.role()] = entry.count();
+  return counts;
+}
+
+void ToWire(const std::map<std::string, int32_t>& settled, wire::SettledMembers* out) {
+  for (const auto& [role, count] : settled) {
+    wire::SettledMembers::Entry& entry = *out->add_entries();
+    entry.set_role(role);
+    entry.set_count(count);
+  }
+}
+
+std::map<std::string, std::string> FromWire(const WireNotes& notes) {
+  std::map<std::string, std::string> values;
+  for (const wire::Note& note : notes) values[note.key()] = note.value();
+  return values;
+}
+
+void ToWire(const std::map<std::string, std::string>& notes, WireNotes* out) {
+  for (const auto& [key, value] : notes) {
+    wire::Note& note = *out->Add();
+    note.set_key(key);
+    note.set_value(value);
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,50 @@
+// Where a gang's members would go. Nothing here changes the books.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "rm/scheduler/books.h"
+#include "rm/scheduler/gang.h"
+#include "rm/scheduler/limits.h"
+
+namespace heddle::rm {
+
+// A node, and the room that it is taken to have.
+struct Spot {
+  Node* node = nullptr;
+  Resource room;
+};
+
+// The node's room for a gang, to which its own reservations belong. With `backfills`, so does what
+// is held for other gangs. The gang may be null.
+Resource RoomFor(const Gang* gang, const Node& node, bool backfills = false);
+
+// The seats that are reserved or claimed for the gang.
+std::vector<Seat> ReservedSeats(const Gang& gang);
+
+size_t CountMembers(const Gang& gang);
+
+// Seats as many members as fit now, on as few racks and nodes as it can find. With `held`, the room
+// that is held for other gangs on those nodes counts too.
+std::vector<Seat> SeatNow(const Gang& gang, std::span<Node* const> held = {});
+
+// Seats as many as fit on these spots, using the earlier ones first.
+std::vector<Seat> SeatInOrder(const Gang& gang, std::vector<Spot> spots);
+
+struct GangLimit {
+  const Account* account = nullptr;
+  Bound bound = Bound::kNone;
+  Resource wanted;
+  Resource held;
+};
+
+// The first limit that all the members together would break, if accounts hold what `held` says.
+std::optional<GangLimit> LimitOn(const Gang& gang,
+                                 const std::function<Resource(const Account&)>& held);
+// The same, as things are now.
+std::optional<GangLimit> LimitOn(const Gang& gang);
+
+}  // namespace heddle::rm
