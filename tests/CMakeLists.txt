@@ -2,7 +2,7 @@ find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 
 add_executable(heddle-tests)
-heddle_sources(heddle-tests support common nm rm state)
+heddle_sources(heddle-tests support client common nm rm state)
 target_link_libraries(heddle-tests PRIVATE
   heddle_rm heddle_nm heddle_client GTest::gmock_main rapidcheck)
 target_compile_options(heddle-tests PRIVATE -O0)  # Optimising tests takes longer than running them.

@@ -176,12 +176,17 @@ def main() -> None:
         "--only", default="", help="run Heddle and the peers with this in their name"
     )
     parser.add_argument("--json", action="store_true")
+    parser.add_argument("--gang", action="store_true", help="time a large gang's placement instead")
     options = parser.parse_args()
+    if options.gang:
+        runs = {"Heddle": json.loads(subprocess.check_output(BIN / "heddle-gang-bench"))["runs"]}
+        print(json.dumps({"runs": runs})) if options.json else print_table(runs, {})
+        return
 
     contenders = [each for each in CONTENDERS if not each.is_yarn or options.only in each.name]
     if options.queues > 1:
         contenders = [Contender("Heddle", queues=options.queues), Contender("Heddle, one queue")]
-    runs: dict[str, list[Figures]] = {each.name: [] for each in contenders}
+    runs = {each.name: [] for each in contenders}
     for _ in range(1 if options.quick else options.repeats):
         for contender in contenders:
             print(f"measuring {contender.name}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """Real daemons on loopback, driven through the `heddle` command as a user would."""
 
+import contextlib
 import json
 import os
 import signal
@@ -10,6 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("HEDDLE_BIN") or ROOT / "build/bin")
 PATIENCE = 120  # Only a failing test waits this long.
+# Shell text that waits until the test makes the file "go" in the folder $0.
+AWAIT_GO = 'while [ ! -e "$0/go" ]; do sleep 0.02; done'
 
 
 def environment(home):
@@ -50,6 +53,18 @@ def write_xml(path, properties):
 
 def is_alive(pid):
     return Path(f"/proc/{pid}").exists()
+
+
+def lines(path):
+    return path.read_text().split() if path.exists() else []
+
+
+def processes_with(marker, part="cmdline"):
+    found = []
+    for file in Path("/proc").glob(f"[0-9]*/{part}"):
+        with contextlib.suppress(OSError):
+            found += [file.parent.name] * (marker.encode() in file.read_bytes())
+    return found
 
 
 class LocalCluster:

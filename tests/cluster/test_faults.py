@@ -1,17 +1,9 @@
 import contextlib
 import re
 import socket
-from pathlib import Path
 
 import pytest
-from local_cluster import eventually, is_alive
-
-# Waits until the test makes the file "go".
-AWAIT_GO = 'while [ ! -e "$0/go" ]; do sleep 0.02; done'
-
-
-def lines(path):
-    return path.read_text().split() if path.exists() else []
+from local_cluster import AWAIT_GO, eventually, is_alive, lines, processes_with
 
 
 def test_each_of_100_tasks_runs_exactly_once_though_the_manager_is_killed(start_cluster, tmp_path):
@@ -61,14 +53,6 @@ def test_jobs_run_across_key_rotations(start_cluster, tmp_path):
     cluster.crash("rm")
     cluster("app", "wait", app)
     assert len(lines(tmp_path / "runs")) == 4
-
-
-def processes_with(marker):
-    found = []
-    for command in Path("/proc").glob("[0-9]*/cmdline"):
-        with contextlib.suppress(OSError):
-            found += [command.parent.name] * (marker.encode() in command.read_bytes())
-    return found
 
 
 def test_f21a_nothing_survives_a_kill_during_the_launch(cluster, tmp_path):

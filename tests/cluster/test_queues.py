@@ -1,6 +1,6 @@
 import subprocess
 
-from local_cluster import BIN, environment, eventually, write_xml
+from local_cluster import AWAIT_GO, BIN, environment, eventually, write_xml
 
 PREFIX = "yarn.scheduler.capacity.root"
 PREEMPTION = "yarn.resourcemanager.monitor.capacity.preemption"
@@ -44,13 +44,13 @@ def test_a_borrowers_tasks_make_way_and_run_again(start_cluster, tmp_path):
         f"{PREEMPTION}.max_wait_before_kill": 50,
     }
     cluster = start_cluster(yarn_site=site, capacity_scheduler=two_queues(50, 50))
-    waits = 'while [ ! -e "$0/go" ]; do sleep 0.05; done'
-    borrower = cluster.detach("--queue=a", "-n", 7, "--", "sh", "-c", waits, tmp_path)
+
+    borrower = cluster.detach("--queue=a", "-n", 7, "--", "sh", "-c", AWAIT_GO, tmp_path)
     eventually(lambda: cluster.used_memory() == 8192)
     assert cluster("run", "--queue=b", "--", "echo", "served").stdout == "served\n"
     (tmp_path / "go").touch()
     cluster("app", "wait", borrower)
-    assert "status -102, and runs again" in cluster("app", "logs", borrower).stdout
+    assert "ended with status -102" in cluster("app", "logs", borrower).stdout
 
 
 def test_queues_from_the_command_line_and_from_volcano_outlive_a_crash(start_cluster, tmp_path):

@@ -9,7 +9,7 @@ from harness import HERE, Run, installed, run_on_cluster
 SUMS = [sum(range(remainder, 1000, 7)) for remainder in range(7)]
 
 
-def submit(folder: Path, mode: str, *arguments: str, upload_jars: bool = False) -> Run:
+def spark_command(folder: Path, mode: str, more: dict[str, object]) -> list[str | Path]:
     [spark_home] = installed("venv/lib/python*/site-packages/pyspark")
     [python] = installed("venv/bin/python3")
     settings = {
@@ -25,16 +25,19 @@ def submit(folder: Path, mode: str, *arguments: str, upload_jars: bool = False) 
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         "spark.yarn.am.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+        "spark.yarn.jars": f"local:{spark_home}/jars/*",
     }
-    if not upload_jars:
-        settings["spark.yarn.jars"] = f"local:{spark_home}/jars/*"
     command: list[str | Path] = [*installed("venv/bin/spark-submit")]
     command += ["--master", "yarn", "--deploy-mode", mode]
-    for key, value in settings.items():
-        command += ["--conf", f"{key}={value}"]
+    for key, value in (settings | more).items():
+        command += ["--conf", f"{key}={value}"] * (value is not None)
+    return ["env", f"SPARK_HOME={spark_home}", "SPARK_LOCAL_IP=127.0.0.1", *command]
+
+
+def submit(folder: Path, mode: str, *arguments: str, upload_jars: bool = False) -> Run:
+    command = spark_command(folder, mode, {"spark.yarn.jars": None} if upload_jars else {})
     command += [HERE / "spark_job.py", folder / "result.json", *arguments]
-    environment = {"SPARK_HOME": str(spark_home), "SPARK_LOCAL_IP": "127.0.0.1"}
-    return run_on_cluster(folder, command, environment)
+    return run_on_cluster(folder, command, {})
 
 
 @pytest.mark.parametrize(("mode", "upload_jars"), [("client", False), ("cluster", True)])
@@ -57,3 +60,33 @@ def test_failed_job_fails_the_submitter(tmp_path: Path) -> None:
     assert run.status != 0, run.output
     # In cluster mode this text can only have come through the application's report.
     assert "User application exited with status 17" in run.output, run.output
+
+
+@pytest.mark.slow
+def test_a_tagged_job_gets_four_executors_at_once_and_then_ordinary_ones(tmp_path: Path) -> None:
+    settings: dict[str, object] = {
+        "spark.yarn.tags": "heddle.gang=4",
+        "spark.executor.instances": 4,
+        "spark.dynamicAllocation.enabled": "true",
+        "spark.dynamicAllocation.minExecutors": 4,
+        "spark.dynamicAllocation.shuffleTracking.enabled": "true",
+    }
+    # The blocker leaves room for the master and three executors of 2 GiB.
+    script = """blocker=$(heddle run --detach --resources memory=7G -- sleep 1000)
+        "$@" & spark=$!
+        until heddle app list --json | grep -q 'gang needs 4 container'; do sleep 0.2; done
+        heddle app list --json > waiting.json
+        heddle app kill $blocker
+        wait $spark"""
+    command = [*spark_command(tmp_path, "client", settings), HERE / "spark_gang_job.py", tmp_path]
+    run = run_on_cluster(tmp_path, ["sh", "-ec", script, "-", *command], {})
+    assert run.status == 0, run.output
+    waiting = json.loads((tmp_path / "waiting.json").read_text())
+    assert [app["runningContainers"] for app in waiting if app["name"] == "gang"] == [1]
+    assert "Received 4 containers from YARN" in "".join(
+        log.read_text() for log in tmp_path.glob("cluster/nm-*/logs/*/*_000001/stderr")
+    )
+    first, replaced, grown = (
+        set((tmp_path / name).read_text().split()) for name in ["first", "replaced", "grown"]
+    )
+    assert (len(first), len(replaced), len(replaced - first), len(grown)) == (4, 4, 1, 5)
