@@ -1,5 +1,7 @@
 #include "common/jobs/field.h"
 
+#include <boost/json.hpp>
+
 #include "common/files.h"
 #include "common/text.h"
 
