@@ -190,21 +190,12 @@ Result<std::vector<NodeReport>> Cluster::Nodes() {
   for (const wire::NodeReport& report : response.reports()) {
     HEDDLE_ASSIGN(const ResourceSpec capacity, FromWire(report.capacity(), types_));
     HEDDLE_ASSIGN(const ResourceSpec used, FromWire(report.used(), types_));
-    reports.push_back({FromWire(report.id()),
-                       WithoutPrefix(NodeState_Name(report.state())),
-                       report.rack(),
-                       report.http_address(),
-                       report.health_report(),
-                       report.health_time(),
-                       capacity.amounts,
-                       used.amounts,
-                       report.containers(),
+    reports.push_back({FromWire(report.id()), WithoutPrefix(NodeState_Name(report.state())),
+                       report.rack(), report.http_address(), report.health_report(),
+                       report.health_time(), capacity.amounts, used.amounts, report.containers(),
                        report.labels().empty() ? "" : report.labels(0),
-                       {}});
-    for (const wire::Attribute& attribute : report.attributes()) {
-      reports.back().attributes[attribute.key().prefix() + "/" + attribute.key().name()] =
-          attribute.value();
-    }
+                       FromWire(report.attributes()), FromWire(report.containers_usage()),
+                       FromWire(report.node_usage())});
   }
   std::ranges::sort(reports, {}, &NodeReport::id);
   return reports;

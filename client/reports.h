@@ -55,6 +55,8 @@ struct NodeReport {
   int32_t containers = 0;
   std::string label;
   std::map<std::string, std::string> attributes;
+  Usage containers_usage = {};
+  Usage node_usage = {};
 };
 
 }  // namespace heddle::client

@@ -12,9 +12,12 @@ inline constexpr int32_t kExitNeverRan = -1000;
 inline constexpr int32_t kExitAborted = -100;  // Released, expired, or lost with its node.
 inline constexpr int32_t kExitDisksFailed = -101;
 inline constexpr int32_t kExitPreempted = -102;
+inline constexpr int32_t kExitVirtualMemory = -103;
+inline constexpr int32_t kExitPhysicalMemory = -104;
 inline constexpr int32_t kExitKilledByMaster = -105;
 inline constexpr int32_t kExitKilledByManager = -106;
 inline constexpr int32_t kExitKilledAfterApplication = -107;
+inline constexpr int32_t kExitExcessLogs = -109;
 
 // Whether the cluster took the container away, through no fault of what ran in it.
 constexpr bool IsClustersFault(int32_t status) {

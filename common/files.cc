@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pwd.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -31,12 +32,16 @@ Result<Descriptor> OpenFile(const fs::path& path, int flags, mode_t mode) {
 
 Result<std::string> ReadFile(const fs::path& path, size_t limit) {
   HEDDLE_ASSIGN(const Descriptor file, OpenFile(path, O_RDONLY));
+  return ReadAll(file.get(), path, limit);
+}
+
+Result<std::string> ReadAll(int descriptor, const fs::path& name, size_t limit) {
   std::string content;
   std::array<char, 16384> block;
-  while (const ssize_t count = read(file.get(), block.data(), block.size())) {
-    if (count < 0) return SystemFailure("read", path);
+  while (const ssize_t count = read(descriptor, block.data(), block.size())) {
+    if (count < 0) return SystemFailure("read", name);
     content.append(block.data(), count);
-    if (content.size() > limit) return Invalid("{} is larger than {} bytes", path.string(), limit);
+    if (content.size() > limit) return Invalid("{} is larger than {} bytes", name.string(), limit);
   }
   return content;
 }
@@ -44,12 +49,54 @@ Result<std::string> ReadFile(const fs::path& path, size_t limit) {
 Result<> WriteFile(const fs::path& path, std::string_view content, mode_t mode) {
   HEDDLE_ASSIGN(const Descriptor file,
                 OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode));
+  return WriteAll(file.get(), content, path);
+}
+
+Result<> WriteAll(int descriptor, std::string_view content, const fs::path& name) {
   while (!content.empty()) {
-    const ssize_t count = write(file.get(), content.data(), content.size());
-    if (count < 0) return SystemFailure("write", path);
+    const ssize_t count = write(descriptor, content.data(), content.size());
+    if (count < 0) return SystemFailure("write", name);
     content.remove_prefix(count);
   }
   return {};
+}
+
+Result<Descriptor> MemoryFile(std::string_view content) {
+  Descriptor file(memfd_create("heddle", MFD_CLOEXEC));
+  if (!file) return SystemFailure("create", "a file in memory");
+  HEDDLE_TRY(WriteAll(file.get(), content, "a file in memory"));
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+std::vector<fs::path> ListDirectory(const fs::path& directory) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(directory, error), end; !error && entry != end;
+       entry.increment(error)) {
+    paths.push_back(entry->path());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+Result<Descriptor> OpenOwnedFile(const fs::path& folder, const fs::path& name, int flags) {
+  HEDDLE_ASSIGN(Descriptor file, OpenFile(folder, O_PATH | O_DIRECTORY | O_NOFOLLOW));
+  struct stat top{};
+  if (!StaysInside(name) || fstat(file.get(), &top) != 0)
+    return Invalid("'{}' leads out of its folder", name.string());
+  for (const fs::path& part : name.parent_path()) {
+    file =
+        Descriptor(openat(file.get(), part.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  }
+  file = Descriptor(
+      openat(file.get(), name.filename().c_str(), flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      status.st_uid != top.st_uid) {
+    return Fail(Code::kNotFound, "there is no plain file {}", name.string());
+  }
+  return file;
 }
 
 Result<std::string> ReadText(const fs::path& path) {

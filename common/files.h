@@ -40,6 +40,20 @@ Result<Descriptor> OpenFile(const fs::path& path, int flags, mode_t mode = 0);
 Result<std::string> ReadFile(const fs::path& path, size_t limit = size_t{64} << 20);
 Result<> WriteFile(const fs::path& path, std::string_view content, mode_t mode = 0644);
 
+Result<> WriteAll(int descriptor, std::string_view content, const fs::path& name);
+// From the descriptor's position to its end.
+Result<std::string> ReadAll(int descriptor, const fs::path& name, size_t limit = size_t{64} << 20);
+
+// A file in memory, positioned at its start, for a child's input or output.
+Result<Descriptor> MemoryFile(std::string_view content = "");
+
+// The paths in a folder, in order. None if it cannot be read.
+std::vector<fs::path> ListDirectory(const fs::path& directory);
+
+// Opens a plain file beneath a folder that someone else writes to. No link is followed, and the
+// file has to belong to the folder's owner, which a hard link to another's file does not.
+Result<Descriptor> OpenOwnedFile(const fs::path& folder, const fs::path& name, int flags);
+
 // Reads a UTF-8 file, without the byte order mark that some editors put in front.
 Result<std::string> ReadText(const fs::path& path);
 

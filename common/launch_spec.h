@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <compare>
 #include <cstdint>
 #include <map>
@@ -34,6 +35,20 @@ inline constexpr const char* kEntrypointVariable =
 // The memory that a container would like to be able to use, beyond its size, in MiB.
 inline constexpr const char* kMemoryLimitVariable = "HEDDLE_MEMORY_LIMIT_MB";
 
+// Further folders for the image, as SOURCE:TARGET:ro or :rw, with commas between them.
+inline constexpr const char* kMountsVariable = "YARN_CONTAINER_RUNTIME_DOCKER_MOUNTS";
+
+// Numbered as on the wire.
+enum class ContainerSignal : uint8_t { kThreadDump = 1, kGracefulShutdown, kForcefulShutdown };
+
+// When a node runs a failed container's command again, in the same folder.
+struct RetryPolicy {
+  int32_t most = 0;                 // -1 is without end.
+  std::vector<int32_t> codes = {};  // None stands for every failure.
+  std::chrono::milliseconds pause{};
+  std::chrono::milliseconds window{};  // If above 0, older failures no longer count.
+};
+
 // What to run in a container.
 struct LaunchSpec {
   // Shell text, which the node parses twice. ShellCommand makes it from an argument vector.
@@ -43,6 +58,8 @@ struct LaunchSpec {
   std::string credentials = {};                  // A file in Hadoop's format.
   // Lines of shell that a Heddle node runs before the command, outside any image.
   std::string prologue = {};
+  std::map<std::string, std::string> service_data = {};
+  RetryPolicy retry = {};
 };
 
 }  // namespace heddle

@@ -30,6 +30,7 @@ enum class Code : uint8_t {
   kInvalidResourceRequest,
   kInvalidContainer,
   kNodeNotReady,
+  kInvalidService,
 };
 
 struct Error {

@@ -1,12 +1,18 @@
 heddle_library(heddle_nm
-  FOLDERS . containers isolation localizer logs services
-  LINKS heddle_common LibArchive::LibArchive ${RE2_LIBRARY})
+  FOLDERS . containers health isolation localizer logs services shuffle
+  LINKS heddle_common heddle_state ${RE2_LIBRARY} ${CMAKE_DL_LIBS})
+heddle_library(heddle_files FOLDERS files LINKS heddle_common ${RE2_LIBRARY} CURL::libcurl LibArchive::LibArchive)
 
 add_executable(heddle-nm main.cc)
 target_link_libraries(heddle-nm PRIVATE heddle_nm)
 
+add_executable(heddle-files files/files_main.cc)
+target_link_libraries(heddle-files PRIVATE heddle_files)
+
 # There is one for each container, so it is built from the little that it needs.
 add_executable(heddle-keeper isolation/keeper_main.cc isolation/process_tree.cc)
 target_include_directories(heddle-keeper PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_options(heddle-keeper PRIVATE -static-libstdc++ -static-libgcc)
-add_dependencies(heddle-nm heddle-keeper)
+if(NOT HEDDLE_SANITIZE)
+  target_link_options(heddle-keeper PRIVATE -static)
+endif()
+add_dependencies(heddle-nm heddle-keeper heddle-files)

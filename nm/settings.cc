@@ -1,6 +1,11 @@
 #include "nm/settings.h"
 
+#include <glog/logging.h>
+#include <re2/re2.h>
+#include <unistd.h>
+
 #include "common/config/addresses.h"
+#include "common/config/file_systems.h"
 #include "common/config/keys.h"
 #include "common/config/resource_settings.h"
 #include "common/files.h"
@@ -38,7 +43,126 @@ std::map<std::string, std::string> ReadBaseEnvironment(SettingsReader& read) {
   return environment;
 }
 
+bool Lists(SettingsReader& read, const Key& key, std::string_view name) {
+  return std::ranges::any_of(read.List(key),
+                             [&](const std::string& each) { return Lower(each) == name; });
+}
+
+LimitSettings ReadLimits(SettingsReader& read) {
+  LimitSettings limits{
+      read.Boolean(keys::kCgroups),      read.Boolean(keys::kMemoryCheck),
+      read.Decimal(keys::kMemoryBurst),  std::nullopt,
+      read.Boolean(keys::kStrictCpu),    read.Integer(keys::kCpuPercent),
+      read.Integer(keys::kMaxProcesses), read.Milliseconds(keys::kMonitorInterval)};
+  if (read.Boolean(keys::kVirtualCheck)) limits.virtual_ratio = read.Decimal(keys::kVirtualRatio);
+  for (const Key* key : {&keys::kMemoryBurst, &keys::kVirtualRatio}) {
+    if (read.Decimal(*key) < 1 || read.Decimal(*key) > 1e6)
+      read.Refuse(key->name, "it must be from 1 to a million");
+  }
+  return limits;
+}
+
+GpuSettings ReadGpus(SettingsReader& read, const ResourceTypes& types) {
+  GpuSettings gpus;
+  gpus.slot = types.Find(kGpuName);
+  gpus.required = Lists(read, keys::kResourcePlugins, kGpuName);
+  const bool counted = read.Text(fmt::format("{}{}", kNodeResourcePrefix, kGpuName)) ||
+                       read.Text(fmt::format("{}gpu", kNodeResourcePrefix));
+  gpus.discover = gpus.slot && (gpus.required || !counted);
+  gpus.library = read.Text(keys::kNvmlLibrary);
+  if (gpus.required && !gpus.slot)
+    read.Refuse(keys::kResourcePlugins.name, "yarn.io/gpu is not among yarn.resource-types");
+  if (Lists(read, keys::kAllowedGpus, "auto")) return gpus;
+  gpus.allowed_minors.emplace();
+  for (const std::string& pair : read.List(keys::kAllowedGpus)) {
+    gpus.allowed_minors->insert(
+        read.Accept(keys::kAllowedGpus.name, ParseInteger(pair.substr(pair.find(':') + 1)))
+            .value_or(0));
+  }
+  return gpus;
+}
+
+ImageSettings ReadImages(SettingsReader& read) {
+  ImageSettings images{read.Text(keys::kImageProgram),
+                       read.List(keys::kRegistries),
+                       read.List(keys::kReadableMounts),
+                       read.List(keys::kWritableMounts),
+                       {}};
+  if (images.program.empty() && Lists(read, keys::kRuntimes, "docker")) images.program = "docker";
+  for (const auto& [key, mode] :
+       {std::pair{&keys::kDefaultReadableMounts, ":ro"}, {&keys::kDefaultWritableMounts, ":rw"}}) {
+    for (const std::string& text : read.List(*key)) {
+      if (const std::optional<Mount> mount = read.Accept(key->name, ParseMount(text + mode)))
+        images.mounts.push_back(*mount);
+    }
+  }
+  return images;
+}
+
+LogSettings ReadLogs(SettingsReader& read) {
+  LogSettings logs{static_cast<uint64_t>(read.Integer(keys::kLogLimit)),
+                   read.Boolean(keys::kKillForLogs), read.Milliseconds(keys::kLogCheckInterval),
+                   read.Boolean(keys::kGatherLogs), std::nullopt};
+  if (const Duration retention = read.Seconds(keys::kGatheredLogRetention); retention >= 0s)
+    logs.gathered_retention = retention;
+  const std::string root = GatheredLogRoot(read.config());
+  if (logs.gather && !RE2::PartialMatch(root, "^(?i)(file|hdfs|s?webhdfs):/")) {
+    read.Refuse(keys::kGatheredLogDir.name,
+                fmt::format("{} is neither on a local disk nor in HDFS", root));
+  }
+  return logs;
+}
+
+HealthSettings ReadHealth(SettingsReader& read) {
+  HealthSettings health{
+      read.Boolean(keys::kDiskCheck), read.Milliseconds(keys::kDiskInterval),
+      read.Decimal(keys::kDiskFull),  static_cast<uint64_t>(read.Integer(keys::kDiskFree)) << 20,
+      read.Decimal(keys::kGoodDisks), {}};
+  for (const std::string& name : read.List(keys::kHealthScripts)) {
+    const auto key = [&](const char* field) {
+      return fmt::format("{}{}.{}", keys::kHealthScriptPrefix, name, field);
+    };
+    const std::optional<std::string> path = read.Text(key("path"));
+    if (!path) continue;
+    if (access(path->c_str(), X_OK) != 0)
+      read.Refuse(key("path"), fmt::format("{} is not a program", *path));
+    HealthScript& script = health.scripts[name];
+    script.arguments = read.List(key("opts"));
+    script.arguments.insert(script.arguments.begin(), *path);
+    script.interval = Duration(read.Integer(key("interval-ms"), keys::kPositive)
+                                   .value_or(read.Integer(keys::kHealthInterval)));
+    script.timeout = Duration(read.Integer(key("timeout-ms"), keys::kPositive)
+                                  .value_or(read.Integer(keys::kHealthTimeout)));
+  }
+  return health;
+}
+
+Result<std::optional<int32_t>> ReadShufflePort(const Configuration& config) {
+  std::optional<int32_t> port;
+  for (const std::string& service : SettingsReader(config).List(keys::kAuxServices)) {
+    if (Lower(service) != "mapreduce_shuffle") {
+      LOG(WARNING) << config.Locate(keys::kAuxServices.name) << ": there is no service " << service
+                   << ", so containers that need it are refused";
+      continue;
+    }
+    HEDDLE_ASSIGN(const Configuration whole, config.Over("mapred-site.xml"));
+    SettingsReader read(whole);
+    HEDDLE_ASSIGN(port, read.Finish(static_cast<int32_t>(read.Integer(keys::kShufflePort))));
+  }
+  return port;
+}
+
 }  // namespace
+
+Result<Mount> ParseMount(std::string_view text) {
+  const std::vector<std::string> parts = SplitList(text, ":");
+  const std::string mode = parts.size() == 3 ? Lower(parts[2]) : "rw";
+  if (parts.size() < 2 || parts.size() > 3 || !parts[0].starts_with('/') ||
+      !parts[1].starts_with('/') || (mode != "ro" && mode != "rw")) {
+    return Invalid("the mount '{}' is not /SOURCE:/TARGET:ro or :rw", text);
+  }
+  return Mount{parts[0], parts[1], mode == "rw"};
+}
 
 Result<Settings> ReadSettings(const Configuration& config) {
   SettingsReader read(config);
@@ -66,6 +190,25 @@ Result<Settings> ReadSettings(const Configuration& config) {
   settings.claim_expiry = read.Milliseconds(keys::kClaimExpiry);
   settings.kill_delay = read.Milliseconds(keys::kKillDelay);
   settings.environment = ReadBaseEnvironment(read);
+  HEDDLE_ASSIGN(settings.file_systems, ReadFileSystemSettings(config));
+
+  settings.state_dir = read.Text(keys::kNodeStateDir).empty()
+                           ? settings.local_dirs.front() / "nmPrivate"
+                           : read.Folders(keys::kNodeStateDir).front();
+  settings.state_dir /= "heddle";
+  settings.recovery = read.Boolean(keys::kNodeRecovery);
+  settings.supervised = settings.recovery && read.Boolean(keys::kSupervised);
+  settings.retry_pause = read.Milliseconds(keys::kRetryPause);
+  HEDDLE_ASSIGN(settings.shuffle_port, ReadShufflePort(config));
+
+  settings.accounts = {geteuid() == 0 && read.Boolean(keys::kRunAsSubmitter),
+                       read.Integer(keys::kLeastUserId), read.List(keys::kSystemUsers),
+                       read.List(keys::kBannedUsers)};
+  settings.limits = ReadLimits(read);
+  settings.gpus = ReadGpus(read, settings.types);
+  settings.images = ReadImages(read);
+  settings.logs = ReadLogs(read);
+  settings.health = ReadHealth(read);
   return read.Finish(std::move(settings));
 }
 

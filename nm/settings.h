@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,69 @@
 #include "common/time.h"
 
 namespace heddle::nm {
+
+struct AccountSettings {
+  bool run_as_submitter = false;  // Only root can.
+  int64_t least_id = 0;
+  std::vector<std::string> system_users;
+  std::vector<std::string> banned_users;
+};
+
+struct LimitSettings {
+  bool cgroups = false;
+  bool check_memory = false;
+  double memory_burst = 1;
+  std::optional<double> virtual_ratio;
+  bool strict_cpu = false;
+  int64_t cpu_percent = 100;
+  int64_t max_processes = 0;
+  Duration interval{};
+};
+
+struct GpuSettings {
+  std::optional<size_t> slot;
+  bool discover = false;
+  bool required = false;
+  std::optional<std::set<int64_t>> allowed_minors;
+  std::string library;
+};
+
+struct Mount {
+  std::filesystem::path source;
+  std::filesystem::path target;
+  bool writable = false;
+};
+
+struct ImageSettings {
+  std::string program;  // Empty if images are not allowed.
+  std::vector<std::string> registries;
+  std::vector<std::string> readable;
+  std::vector<std::string> writable;
+  std::vector<Mount> mounts;
+};
+
+struct LogSettings {
+  uint64_t limit = 0;
+  bool kill = false;
+  Duration interval{};
+  bool gather = false;
+  std::optional<Duration> gathered_retention;
+};
+
+struct HealthScript {
+  std::vector<std::string> arguments;
+  Duration interval{};
+  Duration timeout{};
+};
+
+struct HealthSettings {
+  bool check_disks = false;
+  Duration interval{};
+  double max_percent = 100;
+  uint64_t least_free_bytes = 0;
+  double least_good_part = 0;
+  std::map<std::string, HealthScript> scripts;
+};
 
 // What the node takes from the configuration. common/config/keys.h explains each.
 struct Settings {
@@ -39,7 +103,24 @@ struct Settings {
   Duration claim_expiry{};
   Duration kill_delay{};
   std::map<std::string, std::string> environment;  // What every container starts with.
+  std::map<std::string, std::string> file_systems;
+
+  std::filesystem::path state_dir;
+  bool recovery = false;
+  bool supervised = false;
+  Duration retry_pause{};
+  std::optional<int32_t> shuffle_port;
+
+  AccountSettings accounts;
+  LimitSettings limits;
+  GpuSettings gpus;
+  ImageSettings images;
+  LogSettings logs;
+  HealthSettings health;
 };
+
+// SOURCE:TARGET, and then :ro or :rw, without which it is writable.
+Result<Mount> ParseMount(std::string_view text);
 
 Result<Settings> ReadSettings(const Configuration& config);
 

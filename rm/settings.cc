@@ -20,6 +20,7 @@ Result<Settings> ReadSettings(const Configuration& config) {
                               read.Milliseconds(keys::kGangAsk)};
   HEDDLE_ASSIGN(settings.queues, ReadQueuePlan(config, settings.types()));
   HEDDLE_ASSIGN(settings.hosts, ReadHostLists(config));
+  settings.gathers_logs = read.Boolean(keys::kGatherLogs);
   settings.acls_enabled = read.Boolean(keys::kAclsEnabled);
   // A space in front of an access list matters, so it is not trimmed.
   const Configuration::Property* admins = config.Find(keys::kAdmins.name);

@@ -17,6 +17,7 @@ struct Settings {
   QueuePlan queues;  // As the files have them.
   RackTable racks;
   HostLists hosts;
+  bool gathers_logs = false;
   bool acls_enabled = false;
   Acl admins;
   std::string own_account;

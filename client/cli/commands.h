@@ -31,6 +31,8 @@ struct JobOptions {
   std::string queue;
   std::string label;
   std::string run_time;
+  std::string gpu_model;
+  std::string gpu_memory;
   int32_t priority = 0;
   std::vector<std::string> files;
   bool detach = false;

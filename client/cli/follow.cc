@@ -112,6 +112,10 @@ Result<> ApplyJobOptions(const JobOptions& options, jobs::Job& job) {
                tags.end());
     job.add_tags(fmt::format("{}{}", kRunTimeTag, options.run_time));
   }
+  if (!options.gpu_model.empty())
+    job.add_tags(fmt::format("{}={}", kGpuModelTag, options.gpu_model));
+  if (!options.gpu_memory.empty())
+    job.add_tags(fmt::format("{}={}", kGpuMemoryTag, options.gpu_memory));
   LaunchSpec launch;
   for (const std::string& path : options.files) {
     HEDDLE_ASSIGN(FileSource source, client::LocalFile(path).In("--file"));

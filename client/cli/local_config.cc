@@ -31,6 +31,13 @@ class LocalConfigWriter {
     Force(keys::kStateDir.name, dir_ / "rm-state");
     if (!UsesFairScheduler(config_)) Default(keys::kMasterShare.name, "0.5");
     Default(keys::kMaxPriority.name, "1000000");
+    Force(keys::kRunAsSubmitter.name, "false");
+    Force(keys::kSupervised.name, "false");
+    Force(keys::kShufflePort.name, "0");
+    config_.Unset(keys::kNodeStateDir.name);
+    Default(keys::kAuxServices.name, "mapreduce_shuffle");
+    Default(keys::kMemoryBurst.name, "2");
+    Default(keys::kDiskFull.name, "100");
     Default(keys::kUserHome.name, Variable("HOME").value_or("/"));
     Default("yarn.resourcemanager.connect.retry-interval.ms",
             "500");  // Hadoop's clients wait 30 s.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/json/value_to.hpp>
+#include <fstream>
 #include <iostream>
 
 #include "client/cli/output.h"
@@ -22,6 +23,8 @@ Result<std::vector<LogReader::File>> ReadListing(const std::string& text, const 
       HEDDLE_ASSIGN(const ContainerId id, ParseContainerId(entry.at("containerId").as_string()));
       files.push_back({id, std::string(entry.at("fileName").as_string()),
                        entry.at("fileSize").to_number<uint64_t>(), server});
+      if (const auto* start = entry.as_object().if_contains("fileStart"))
+        files.back().start = start->to_number<uint64_t>();
     }
   } catch (const std::exception& error) {
     return Invalid("its listing is malformed: {}", error.what());
@@ -35,8 +38,10 @@ Result<std::string> LogReader::Get(const Address& server, const std::string& tar
   if (clients_.size() > kKeptClients) clients_.clear();
   Result<std::string> body = clients_.try_emplace(server, loop_, server).first->second.Get(target);
   complete_ = complete_ && body;
-  if (!body && complained_of_.insert(server).second)
-    PrintNote("cannot read logs from " + body.error().message);
+  if (body) return body;
+  const auto [complaint, is_new] =
+      complaints_.emplace(server, "cannot read logs from " + body.error().message);
+  if (is_new && !quiet_) PrintNote(complaint->second);
   return body;
 }
 
@@ -59,6 +64,13 @@ std::vector<LogReader::File> LogReader::List(const client::ApplicationReport& re
 
 void LogReader::Read(const File& file, uint64_t start,
                      const std::function<void(std::string_view)>& take) {
+  if (!file.copy.empty()) {
+    std::ifstream copy(file.copy, std::ios::binary);
+    std::string piece(std::min(file.size, kPieceSize), '\0');
+    while (copy.read(piece.data(), std::ssize(piece)).gcount() > 0)
+      take(std::string_view(piece).substr(0, copy.gcount()));
+    return;
+  }
   while (start < file.size) {
     const Result<std::string> piece =
         Get(file.server, fmt::format("/node/containerlogs/{}/-/{}?start={}&end={}", file.container,
@@ -78,6 +90,11 @@ bool OutputRelay::Relay(const client::ApplicationReport& report,
     if ((file.name != "stdout" && file.name != "stderr") || file.size == 0) continue;
     if (wanted && !wanted(file.container)) continue;
     Cursor& cursor = cursors_[{file.container, file.name}];
+    if (cursor.offset < file.start) {
+      PrintNote(fmt::format("{} bytes of {}/{} were cut away to keep its logs within their limit",
+                            file.start - cursor.offset, file.container, file.name));
+      cursor.offset = file.start;
+    }
     reader_.Read(file, cursor.offset, [&](std::string_view piece) {
       cursor.offset += piece.size();
       std::string& text = cursor.unfinished += piece;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <set>
@@ -20,9 +21,12 @@ class LogReader {
     std::string name;  // Escaped for a URL.
     uint64_t size = 0;
     Address server;
+    uint64_t start = 0;               // What came before has been cut away.
+    std::filesystem::path copy = {};  // For a gathered log, in place of a server.
   };
 
-  explicit LogReader(EventLoop& loop) : loop_(loop) {}
+  // A quiet one keeps its complaints until it is asked.
+  explicit LogReader(EventLoop& loop, bool quiet = false) : loop_(loop), quiet_(quiet) {}
 
   // In the order of their containers. A node that does not answer is named once on stderr.
   std::vector<File> List(const client::ApplicationReport& report);
@@ -32,13 +36,15 @@ class LogReader {
 
   // Whether the last List, and every Read since, reached its nodes.
   bool complete() const { return complete_; }
+  const std::map<Address, std::string>& complaints() const { return complaints_; }
 
  private:
   Result<std::string> Get(const Address& server, const std::string& target);
 
   EventLoop& loop_;
   std::map<Address, http::Client> clients_;
-  std::set<Address> complained_of_;
+  bool quiet_;
+  std::map<Address, std::string> complaints_;
   bool complete_ = true;
 };
 

@@ -1,10 +1,12 @@
 #include <iostream>
 
 #include "client/cli/connection.h"
+#include "client/cli/gathered_logs.h"
 #include "client/cli/log_reader.h"
 #include "client/cli/output.h"
 #include "client/control.h"
 #include "client/master/task_table.h"
+#include "common/files.h"
 #include "common/rpc/codec.h"
 #include "common/text.h"
 
@@ -65,10 +67,25 @@ Status ShowLogs(const CommonOptions& common, const std::string& id, const LogOpt
   EventLoop loop;
   HEDDLE_ASSIGN(const auto cluster, ConnectToCluster(loop, common));
   if (options.follow) return FollowLogs(loop, *cluster, application, options);
-  HEDDLE_ASSIGN(const client::ApplicationReport report, cluster->Report(application));
+  HEDDLE_ASSIGN(const Configuration config, LoadClusterConfig(common));
+  GatheredLogs gathered(config);
+  Result<client::ApplicationReport> known = cluster->Report(application);
+  // Gathered logs outlast the manager's memory of their application.
+  const bool forgotten =
+      !known && known.error().code == Code::kApplicationNotFound && gathered.enabled();
+  if (!known && !forgotten) return Failure(known.error());
+  client::ApplicationReport report = known.value_or(client::ApplicationReport());
+  if (forgotten) {
+    report.id = application;
+    report.user = Variable("HADOOP_USER_NAME").value_or(AccountName());
+    report.ended = true;
+  }
   HEDDLE_ASSIGN(const TaskNames names, PickTasks(*cluster, report, options));
-  LogReader reader(loop);
-  const std::vector<LogReader::File> files = reader.List(report);
+
+  LogReader reader(loop, true);
+  std::vector<LogReader::File> files = reader.List(report);
+  const std::set<std::string> gathered_hosts = gathered.AddTo(files, report, reader.complete());
+  if (forgotten && files.empty()) return Failure(known.error());
   boost::json::array json;
   for (const LogReader::File& file : files) {
     const auto task = names.find(file.container);
@@ -80,7 +97,7 @@ Status ShowLogs(const CommonOptions& common, const std::string& id, const LogOpt
                                file.server.host,
                                task == names.end() ? "" : ", task " + Printable(task->second));
     }
-    reader.Read(file, 0, [&](std::string_view piece) {
+    reader.Read(file, file.start, [&](std::string_view piece) {
       if (!common.json) std::cout << piece;
       text = common.json ? text.append(piece) : std::string(piece.substr(piece.size() - 1));
     });
@@ -92,11 +109,17 @@ Status ShowLogs(const CommonOptions& common, const std::string& id, const LogOpt
     if (task != names.end()) json.back().as_object()["task"] = task->second;
   }
   if (common.json) PrintJson(json);
-  if (files.empty() && reader.complete()) {
+  bool complete = true;
+  for (const auto& [server, complaint] : reader.complaints()) {
+    if (gathered_hosts.contains(server.host)) continue;
+    PrintNote(complaint);
+    complete = false;
+  }
+  if (files.empty() && complete) {
     PrintNote(report.launched_ms == 0 ? "it has not started any container"
                                       : "its nodes hold no logs of it");
   }
-  return reader.complete() ? 0 : 1;
+  return complete ? 0 : 1;
 }
 
 }  // namespace heddle::cli

@@ -107,6 +107,10 @@ class CommandLine {
     command.add_option("--queue", job.queue, "The queue to run in");
     command.add_option("--priority", job.priority, "A higher one goes first");
     command.add_option("--label", job.label, "Run the tasks on nodes with this label");
+    command.add_option("--gpu-model", job.gpu_model,
+                       "Take only GPUs with this in their name, such as a100");
+    command.add_option("--gpu-memory", job.gpu_memory,
+                       "Take only GPUs with at least this much memory, such as 40G");
     command
         .add_option("--runtime", job.run_time,
                     "How long it will run, such as 30m, which may let it start sooner")

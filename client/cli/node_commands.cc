@@ -30,6 +30,13 @@ boost::json::object NodeJson(const client::NodeReport& node, const ResourceTypes
       {"availMemoryMB", free.memory()},
       {"usedVirtualCores", node.used.vcores()},
       {"availableVirtualCores", free.vcores()},
+      {"resourceUtilization",
+       boost::json::object{
+           {"nodePhysicalMemoryMB", node.node_usage.memory_mb},
+           {"nodeCPUUsage", node.node_usage.cores},
+           {"aggregatedContainersPhysicalMemoryMB", node.containers_usage.memory_mb},
+           {"aggregatedContainersVirtualMemoryMB", node.containers_usage.virtual_mb},
+           {"containersCPUUsage", node.containers_usage.cores}}},
       {"usedResource", ResourceJson(node.used, types)},
       {"availableResource", ResourceJson(free, types)},
       {"totalResource", ResourceJson(node.capacity, types)}};
@@ -75,6 +82,8 @@ Status ShowNode(const CommonOptions& common, const NodeOptions& options) {
               {"Logs", "http://" + node.http_address},
               {"Containers", std::to_string(node.containers)},
               {"Used", FormatSpec(node.used, cluster->types())},
+              {"Measured", fmt::format("{} MB, {:.1f} cores", node.containers_usage.memory_mb,
+                                       node.containers_usage.cores)},
               {"Capacity", FormatSpec(node.capacity, cluster->types())}};
   for (const auto& [name, value] : node.attributes)
     table.push_back({"Attribute", fmt::format("{}={}", name, value)});

@@ -42,6 +42,7 @@ Result<> Supervisor::Launch(Daemon& daemon, int ready_fd) {
                 OpenFile(stem.string() + ".log", O_WRONLY | O_CREAT | O_APPEND, 0644));
   SpawnOptions options{.arguments = daemon.program.arguments,
                        .descriptors = {{0, input.get()}, {1, log.get()}, {2, log.get()}},
+                       .blocked_signals = {SIGTERM},  // Until it can stop in good order.
                        .own_session = true};
   options.arguments.emplace_back("--stop_with_parent");
   if (ready_fd >= 0) {
@@ -108,6 +109,10 @@ Supervisor::~Supervisor() {
         if (runs(daemon)) kill(daemon.pid, signal);
       }
     };
+    // One that has just died has left containers, which only its successor can stop.
+    for (Daemon& daemon : daemons_) {
+      if (daemon.group == group && group > 1 && daemon.pid == 0) std::ignore = Launch(daemon, -1);
+    }
     signal_all(SIGTERM);
     Timer deadline(loop_);
     deadline.After(kStopTime, [&] { signal_all(SIGKILL); });

@@ -58,6 +58,16 @@ Result<Configuration> Configuration::Load(const fs::path& directory) {
   return config;
 }
 
+Result<Configuration> Configuration::Over(const std::string& name) const {
+  std::error_code error;
+  if (directory_.empty() || !fs::exists(directory_ / name, error)) return *this;
+  Configuration beneath;
+  HEDDLE_TRY(beneath.AddFile(directory_ / name));
+  Configuration merged = *this;
+  merged.properties_.merge(beneath.properties_);
+  return merged;
+}
+
 Result<Configuration> Configuration::Reread() const {
   if (directory_.empty()) return *this;
   HEDDLE_ASSIGN(Configuration fresh, Load(directory_));

@@ -31,6 +31,9 @@ class Configuration {
   // Reads the same folder again, keeping what the command line set.
   Result<Configuration> Reread() const;
 
+  // These properties over those of another file in the same folder, if it is there.
+  Result<Configuration> Over(const std::string& name) const;
+
   Result<> AddFile(const std::filesystem::path& path);
   Result<> AddDocument(const XmlElement& root);
   void Set(std::string_view key, std::string value, std::string origin = std::string(kCommandLine));

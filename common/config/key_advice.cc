@@ -32,6 +32,11 @@ KeyNames HonouredKeys(const Configuration& config, const ResourceTypes& types) {
     if (key->kind != Key::Kind::kAddress && key != &keys::kManagerHost) continue;
     for (const std::string& id : managers) names.insert(fmt::format("{}.{}", key->name, id));
   }
+  for (const std::string& script : SettingsReader(config).List(keys::kHealthScripts)) {
+    for (const char* field : {"path", "opts", "interval-ms", "timeout-ms"}) {
+      names.insert(fmt::format("{}{}.{}", keys::kHealthScriptPrefix, script, field));
+    }
+  }
   for (const ResourceType& type : types) {
     for (const char* field : {"units", "type", "tags", "minimum-allocation", "maximum-allocation",
                               "increment-allocation"}) {

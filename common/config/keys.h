@@ -226,6 +226,107 @@ inline const Key kLastTaskPort{"heddle.nm.last-task-port", Key::Range{1024, 6553
 inline const Key kUserHome{"yarn.nodemanager.user-home-dir", kText, "/home/",
     "HOME in a container."};
 
+inline const Key kNodeRecovery{"yarn.nodemanager.recovery.enabled", kBoolean, "true",
+    "Whether a node manager takes up its containers again after a restart."};
+inline const Key kNodeStateDir{"yarn.nodemanager.recovery.dir", kText, "",
+    "Where a node keeps its state. By default, in the first of its local folders."};
+inline const Key kSupervised{"yarn.nodemanager.recovery.supervised", kBoolean, "false",
+    "Whether containers also run on when the node manager is stopped with SIGTERM."};
+inline const Key kRetryPause{"yarn.nodemanager.container-retry-minimum-interval-ms", kAnyCount, "1000",
+    "The least pause before a container's command is run again."};
+inline const Key kAuxServices{"yarn.nodemanager.aux-services", kText, "",
+    "With mapreduce_shuffle, the node serves map outputs. It has no other service."};
+inline const Key kShufflePort{"mapreduce.shuffle.port", Key::Range{0, 65535}, "13562",
+    "The port of that service. It may also stand in mapred-site.xml."};
+
+// Isolation.
+inline const Key kRunAsSubmitter{"heddle.nm.run-as-submitter", kBoolean, "true",
+    "Whether a node manager that is root runs each container as its application's user."};
+inline const Key kLeastUserId{"heddle.nm.min-user-id", kInt32, "1000",
+    "Accounts below this id belong to the system, and are refused."};
+inline const Key kSystemUsers{"heddle.nm.allowed-system-users", kText, "",
+    "System accounts that may run containers all the same. Root never may."};
+inline const Key kBannedUsers{"heddle.nm.banned-users", kText, "hdfs,yarn,mapred,bin",
+    "Accounts that may not run containers."};
+inline const Key kCgroups{"heddle.nm.cgroups", kBoolean, "true",
+    "Whether containers get cgroups, where the node manager may make them."};
+inline const Key kMemoryCheck{"yarn.nodemanager.pmem-check-enabled", kBoolean, "true",
+    "Whether a container is held to its memory."};
+inline const Key kMemoryBurst{"heddle.nm.max-memory-burst", kDecimal, "1",
+    "How many times its size a container may use, if its job file gives it a higher limit."};
+inline const Key kVirtualCheck{"yarn.nodemanager.vmem-check-enabled", kBoolean, "false",
+    "Whether a container is killed for its address space."};
+inline const Key kVirtualRatio{"yarn.nodemanager.vmem-pmem-ratio", kDecimal, "2.1",
+    "How many times its memory that may be."};
+inline const Key kMonitorInterval{"yarn.nodemanager.container-monitor.interval-ms", kPositive, "3000",
+    "How often containers are measured."};
+inline const Key kStrictCpu{
+    "yarn.nodemanager.linux-container-executor.cgroups.strict-resource-usage", kBoolean, "false",
+    "Caps a container at its vcores' part of the processors, even while others idle."};
+inline const Key kCpuPercent{"yarn.nodemanager.resource.percentage-physical-cpu-limit",
+    Key::Range{1, 100}, "100", "The part of the processors that all containers together may use."};
+inline const Key kMaxProcesses{"heddle.nm.max-processes", Key::Range{16, 4194304}, "16384",
+    "The most processes and threads in a container."};
+inline const Key kResourcePlugins{"yarn.nodemanager.resource-plugins", kText, "",
+    "With yarn.io/gpu, the node does not start without NVML, and ignores a declared count of GPUs."};
+inline const Key kAllowedGpus{"yarn.nodemanager.resource-plugins.gpu.allowed-gpu-devices", kText,
+    "auto", "The GPUs for containers, as a list of INDEX:MINOR."};
+inline const Key kNvmlLibrary{"heddle.nm.nvml-library", kText, "libnvidia-ml.so.1",
+    "The library through which GPUs are found."};
+
+// Images.
+inline const Key kRuntimes{"yarn.nodemanager.runtime.linux.allowed-runtimes", kText, "default",
+    "With docker, containers may ask for an image."};
+inline const Key kImageProgram{"heddle.nm.image.program", kText, "",
+    "podman or docker, or the path of either. Setting it also allows images. By default, docker."};
+inline const Key kRegistries{"heddle.nm.image.allowed-registries", kText, "docker.io/library",
+    "The registries, or folders in them, that images may come from."};
+inline const Key kReadableMounts{"heddle.nm.image.allowed-ro-mounts", kText, "",
+    "The folders, with all beneath them, that a container may mount for reading."};
+inline const Key kWritableMounts{"heddle.nm.image.allowed-rw-mounts", kText, "",
+    "Likewise, for writing too."};
+inline const Key kDefaultReadableMounts{"yarn.nodemanager.runtime.linux.docker.default-ro-mounts",
+    kText, "", "SOURCE:TARGET pairs that every image gets for reading."};
+inline const Key kDefaultWritableMounts{"yarn.nodemanager.runtime.linux.docker.default-rw-mounts",
+    kText, "", "Likewise, for writing too."};
+
+// Logs.
+inline const Key kLogLimit{"yarn.nodemanager.container-log-monitor.dir-size-limit-bytes",
+    Key::Range{1 << 20}, "1000000000", "Past this, the oldest part of a container's logs is cut away."};
+inline const Key kKillForLogs{"yarn.nodemanager.container-log-monitor.enable", kBoolean, "false",
+    "Kills such a container instead."};
+inline const Key kLogCheckInterval{"yarn.nodemanager.container-log-monitor.interval-ms", kPositive,
+    "5000", "How often logs are measured."};
+inline const Key kGatherLogs{"yarn.log-aggregation-enable", kBoolean, "false",
+    "Whether an application's logs are gathered in one place when it ends."};
+inline const Key kGatheredLogDir{"yarn.nodemanager.remote-app-log-dir", kText, "/tmp/logs",
+    "That place: a file:, hdfs: or webhdfs: URL, or a path on the default file system."};
+inline const Key kGatheredLogSuffix{"yarn.nodemanager.remote-app-log-dir-suffix", kText, "logs",
+    "A part of the name of each user's folder there."};
+inline const Key kGatheredLogRetention{"yarn.log-aggregation.retain-seconds", kCountOrNone, "-1",
+    "How long gathered logs stay; -1 is forever."};
+inline const Key kDefaultFileSystem{"fs.defaultFS", kText, "file:///",
+    "The file system of a path that names none."};
+
+// Health.
+inline const Key kDiskCheck{"yarn.nodemanager.disk-health-checker.enable", kBoolean, "true",
+    "Whether the local and log folders are checked."};
+inline const Key kDiskInterval{"yarn.nodemanager.disk-health-checker.interval-ms", kPositive,
+    "120000", "How often disks, GPUs and a launcher that has failed are checked."};
+inline const Key kDiskFull{
+    "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage", kDecimal, "90",
+    "A folder on a disk that is fuller than this gets nothing new."};
+inline const Key kDiskFree{"yarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb",
+    kAnyCount, "0", "Nor does one with less room than this."};
+inline const Key kGoodDisks{"yarn.nodemanager.disk-health-checker.min-healthy-disks", kDecimal, "0.25",
+    "The part of the local folders, and of the log folders, that a healthy node can use."};
+inline constexpr std::string_view kHealthScriptPrefix = "yarn.nodemanager.health-checker.";
+inline const Key kHealthScripts{"yarn.nodemanager.health-checker.scripts", kText, "script",
+    "Names of health scripts. Each has the keys NAME.path, .opts, .interval-ms and .timeout-ms."};
+inline const Key kHealthInterval{"yarn.nodemanager.health-checker.interval-ms", kPositive, "600000",
+    "How often a health script runs."};
+inline const Key kHealthTimeout{"yarn.nodemanager.health-checker.timeout-ms", kPositive, "1200000",
+    "One that takes longer makes the node unhealthy."};
 // clang-format on
 
 }  // namespace heddle::keys

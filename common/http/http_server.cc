@@ -1,5 +1,6 @@
 #include "common/http/http_server.h"
 
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include <boost/asio/write.hpp>
@@ -12,6 +13,7 @@
 #include <sstream>
 
 #include "common/io/acceptor.h"
+#include "common/text.h"
 
 namespace heddle::http {
 namespace {
@@ -19,7 +21,7 @@ namespace {
 namespace beast_http = boost::beast::http;
 
 constexpr Duration kIdleTime = 30s;
-constexpr size_t kBlockSize = size_t{64} << 10;
+constexpr size_t kBlockSize = size_t{1} << 20;  // Then other connections get their turn.
 
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
@@ -27,6 +29,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
       : socket_(std::move(socket)), idle_(loop), handler_(std::move(handler)) {
     boost::system::error_code ignored;
     socket_.set_option(boost::asio::ip::tcp::no_delay(true), ignored);
+    socket_.non_blocking(true, ignored);
   }
 
   void ReadRequest() {
@@ -56,6 +59,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
       if (!segment.empty()) request.path.push_back(std::move(segment));
     }
     for (const auto& parameter : url->params()) request.query[parameter.key] = parameter.value;
+    for (const auto& field : request_) request.headers[Lower(field.name_string())] = field.value();
+    request.target = request_.target();
     return (*handler_)(request);
   }
 
@@ -67,34 +72,46 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     // Logs are users' text, which a browser must not take for a page or a script.
     head.set("X-Content-Type-Options", "nosniff");
     head.set("Content-Security-Policy", "default-src 'none'");
-    head.content_length(response_.body.size() + response_.file_bytes);
+    for (const auto& [name, value] : response_.headers) head.set(name, value);
+    uint64_t length = response_.body.size();
+    for (const Part& part : response_.parts) length += part.text.size() + part.bytes;
+    head.content_length(length);
     head.keep_alive(request_.keep_alive());
     std::ostringstream text;
     text << head.base() << response_.body;
-    block_ = std::move(text).str();
-    SendBlock();
+    if (response_.parts.empty()) response_.parts.emplace_back();
+    response_.parts.front().text.insert(0, std::move(text).str());
+    part_ = 0;
+    SendText();
   }
 
-  void SendBlock() {
+  void SendText() {
     KeepAwake();
-    if (const size_t wanted = std::min<uint64_t>(response_.file_bytes, kBlockSize); wanted > 0) {
-      const size_t start = block_.size();
-      block_.resize(start + wanted);
-      const ssize_t count = read(response_.file.get(), block_.data() + start, wanted);
-      if (count <= 0) return;  // The file shrank. Closing tells the client that it is incomplete.
-      block_.resize(start + count);
-      response_.file_bytes -= count;
-    }
-    boost::asio::async_write(socket_, boost::asio::buffer(block_),
+    boost::asio::async_write(socket_, boost::asio::buffer(response_.parts[part_].text),
                              [self = shared_from_this()](boost::system::error_code error, size_t) {
-                               if (!error) self->BlockSent();
+                               if (!error) self->SendFile();
                              });
   }
 
-  void BlockSent() {
-    block_.clear();
-    if (response_.file_bytes > 0) {
-      SendBlock();
+  void SendFile() {
+    KeepAwake();
+    Part& part = response_.parts[part_];
+    if (part.bytes > 0) {
+      auto offset = static_cast<off_t>(part.offset);
+      const ssize_t count = sendfile(socket_.native_handle(), part.file.get(), &offset,
+                                     std::min<uint64_t>(part.bytes, kBlockSize));
+      // If the file has shrunk, closing tells the client that it is incomplete.
+      if (count == 0 || (count < 0 && errno != EAGAIN)) return;
+      part.bytes -= offset - part.offset;
+      part.offset = offset;
+    }
+    if (part.bytes > 0) {
+      socket_.async_wait(Socket::wait_write,
+                         [self = shared_from_this()](boost::system::error_code error) {
+                           if (!error) self->SendFile();
+                         });
+    } else if (++part_ < response_.parts.size()) {
+      SendText();
     } else if (request_.keep_alive()) {
       response_ = {};
       ReadRequest();
@@ -107,7 +124,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   boost::beast::flat_buffer input_;
   beast_http::request<beast_http::empty_body> request_;
   Response response_;
-  std::string block_;
+  size_t part_ = 0;
 };
 
 }  // namespace

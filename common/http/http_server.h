@@ -19,6 +19,16 @@ namespace heddle::http {
 struct Request {
   std::vector<std::string> path;  // Its segments, decoded.
   std::map<std::string, std::string> query;
+  std::map<std::string, std::string> headers = {};  // By their names in lower case.
+  std::string target = {};                          // As it was sent.
+};
+
+// Some text, then a stretch of a file, which goes to the socket without being copied.
+struct Part {
+  std::string text;
+  Descriptor file;
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
 };
 
 struct Response {
@@ -26,9 +36,8 @@ struct Response {
   std::string content_type = "text/plain; charset=utf-8";
   std::string body = {};
 
-  // Sent after the body, a block at a time, from the file's current position.
-  Descriptor file = Descriptor();
-  uint64_t file_bytes = 0;
+  std::vector<Part> parts = {};  // After the body.
+  std::map<std::string, std::string> headers = {};
 };
 
 using Handler = std::function<Response(const Request&)>;

@@ -1,7 +1,10 @@
 #include "common/io/event_loop.h"
 
+#include <fcntl.h>
+
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -52,6 +55,19 @@ void EventLoop::OnSignal(int signal, Callback callback) {
   sigaction(signal, nullptr, &inherited);
   if (signal == SIGHUP && inherited.sa_handler == SIG_IGN) return;  // Under nohup.
   AwaitSignal(state_->signals.emplace_back(state_->context, signal), std::move(callback));
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+}
+
+void EventLoop::OnReadable(int descriptor, Callback callback) {
+  const auto watched = std::make_shared<asio::posix::stream_descriptor>(
+      state_->context, fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  watched->async_wait(asio::posix::stream_descriptor::wait_read,
+                      [watched, callback = std::move(callback)](error_code error) {
+                        if (!error) callback();
+                      });
 }
 
 asio::io_context& EventLoop::context() { return state_->context; }

@@ -26,7 +26,10 @@ class EventLoop {
   void Stop();
   void Post(Callback callback);
 
+  // It also unblocks the signal, so one that came while it was blocked is not lost.
   void OnSignal(int signal, Callback callback);
+  // Calls back once, when the descriptor can be read. It has to stay open until then.
+  void OnReadable(int descriptor, Callback callback);
 
   boost::asio::io_context& context();
 

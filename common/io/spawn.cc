@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "common/files.h"
+#include "common/text.h"
 
 namespace heddle {
 namespace {
@@ -58,6 +59,23 @@ Result<pid_t> Spawn(const SpawnOptions& options) {
   errno = error;
   if (error != 0) return SystemFailure("run", options.arguments[0]);
   return pid;
+}
+
+Result<std::string> RunToEnd(SpawnOptions options, std::string_view input) {
+  HEDDLE_ASSIGN(const Descriptor given, MemoryFile(input));
+  HEDDLE_ASSIGN(const Descriptor output, MemoryFile());
+  HEDDLE_ASSIGN(const Descriptor errors, MemoryFile());
+  options.descriptors = {{0, given.get()}, {1, output.get()}, {2, errors.get()}};
+  HEDDLE_ASSIGN(const pid_t child, Spawn(options));
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  const int wanted = status == 0 ? output.get() : errors.get();
+  lseek(wanted, 0, SEEK_SET);
+  HEDDLE_ASSIGN(std::string text, ReadAll(wanted, "its output"));
+  if (status == 0) return text;
+  return Fail(Code::kSystem, "{} exited with code {}: {}", options.arguments[0],
+              ShellStatus(status), Shorten(Trim(text), 2000));
 }
 
 int ShellStatus(int wait_status) {

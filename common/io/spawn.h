@@ -24,6 +24,10 @@ struct SpawnOptions {
 
 Result<pid_t> Spawn(const SpawnOptions& options);
 
+// Runs a program to its end and gives what it printed. A status other than 0 is a failure, with the
+// end of what it wrote to stderr.
+Result<std::string> RunToEnd(SpawnOptions options, std::string_view input = "");
+
 // What a shell would report for a status from waitpid: the exit code, or 128 plus the signal.
 int ShellStatus(int wait_status);
 

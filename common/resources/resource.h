@@ -100,6 +100,13 @@ Resource Scale(const Resource& resource, double factor);
 // The largest part that `used` takes of any type in `total`.
 double DominantShare(const Resource& used, const Resource& total);
 
+// What is in use, as measured.
+struct Usage {
+  int32_t memory_mb = 0;
+  int32_t virtual_mb = 0;
+  float cores = 0;
+};
+
 // What one slot says besides its amount. Heddle carries it from the ask to the container.
 struct SlotTraits {
   std::set<std::string> tags;

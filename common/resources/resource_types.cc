@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "common/resources/units.h"
+#include "common/text.h"
 
 namespace heddle {
 namespace {
@@ -21,6 +22,10 @@ bool IsNamespace(std::string_view text) {
 }
 
 }  // namespace
+
+std::string PlainModelName(std::string_view name) {
+  return fmt::format("{}", fmt::join(SplitList(Lower(name), " -_/,()"), "-"));
+}
 
 bool IsResourceName(std::string_view name) {
   if (const size_t slash = name.find('/'); slash != std::string::npos) {

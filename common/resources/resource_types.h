@@ -17,6 +17,15 @@ inline constexpr std::string_view kVcoresName = "vcores";
 inline constexpr std::string_view kGpuName = "yarn.io/gpu";
 inline constexpr std::string_view kFpgaName = "yarn.io/fpga";
 
+// What a node says of its GPUs, and the application tags that choose by it.
+inline constexpr const char* kGpuModelAttribute = "nm.yarn.io/gpu-model";
+inline constexpr const char* kGpuMemoryAttribute = "nm.yarn.io/gpu-memory-mb";
+inline constexpr std::string_view kGpuModelTag = "heddle.gpu-model";
+inline constexpr std::string_view kGpuMemoryTag = "heddle.gpu-memory";
+
+// Its words in lower case, joined by dashes: nvidia-a100-sxm4-80gb.
+std::string PlainModelName(std::string_view name);
+
 struct ResourceType {
   std::string name;
   std::string unit = {};

@@ -1,6 +1,7 @@
 #include "common/rpc/codec.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/resources/units.h"
 
@@ -8,6 +9,26 @@ namespace heddle {
 namespace {
 
 constexpr size_t kMaxTraitBytes = 16384;
+
+using WireRetry = wire::LaunchContext::Retry;
+
+RetryPolicy ReadRetry(const WireRetry& retry) {
+  const bool listed = retry.policy() == WireRetry::ON_LISTED_CODES;
+  if (retry.policy() == WireRetry::NEVER || (listed && retry.codes().empty())) return {};
+  RetryPolicy policy{.most = retry.most(),
+                     .pause = std::chrono::milliseconds(retry.pause_ms()),
+                     .window = std::chrono::milliseconds(retry.window_ms())};
+  if (listed) policy.codes.assign(retry.codes().begin(), retry.codes().end());
+  return policy;
+}
+
+void WriteRetry(const RetryPolicy& policy, WireRetry* out) {
+  out->set_policy(policy.codes.empty() ? WireRetry::ON_ANY_FAILURE : WireRetry::ON_LISTED_CODES);
+  out->mutable_codes()->Add(policy.codes.begin(), policy.codes.end());
+  out->set_most(policy.most);
+  out->set_pause_ms(Saturate32(policy.pause.count()));
+  out->set_window_ms(policy.window.count());
+}
 
 void WriteResource(const Resource& amounts, const std::map<size_t, SlotTraits>& traits,
                    const ResourceTypes& types, wire::Resource* out) {
@@ -63,23 +84,72 @@ void ToWire(const ContainerExit& exit, wire::ContainerStatus* out) {
   out->set_exit_status(exit.status);
 }
 
+FileSource FromWire(const wire::LocalResource& source) {
+  return {.scheme = source.url().scheme(),
+          .host = source.url().host(),
+          .port = source.url().has_port() ? source.url().port() : -1,
+          .path = source.url().path(),
+          .size = source.size(),
+          .modified_ms = source.modified_ms(),
+          .type = static_cast<FileSource::Type>(source.type()),
+          .visibility = static_cast<FileSource::Visibility>(source.visibility()),
+          .pattern = source.pattern()};
+}
+
+void ToWire(const FileSource& source, wire::LocalResource* out) {
+  out->mutable_url()->set_scheme(source.scheme);
+  if (!source.host.empty()) out->mutable_url()->set_host(source.host);
+  out->mutable_url()->set_port(source.port);
+  out->mutable_url()->set_path(source.path);
+  out->set_size(source.size);
+  out->set_modified_ms(source.modified_ms);
+  out->set_type(static_cast<wire::LocalResource::Type>(source.type));
+  out->set_visibility(static_cast<wire::LocalResource::Visibility>(source.visibility));
+  if (!source.pattern.empty()) out->set_pattern(source.pattern);
+}
+
+Usage FromWire(const wire::Usage& usage) {
+  return {usage.memory_mb(), usage.virtual_mb(), std::isfinite(usage.cores()) ? usage.cores() : 0};
+}
+
+void ToWire(const Usage& usage, wire::Usage* out) {
+  out->set_memory_mb(usage.memory_mb);
+  out->set_virtual_mb(usage.virtual_mb);
+  out->set_cores(usage.cores);
+}
+
+std::map<std::string, std::string> FromWire(const WireAttributes& attributes) {
+  std::map<std::string, std::string> read;
+  for (const wire::Attribute& each : attributes)
+    read[each.key().prefix() + "/" + each.key().name()] = each.value();
+  return read;
+}
+
+void WriteAttributeKey(const std::string& name, wire::AttributeKey* out) {
+  const size_t slash = name.find('/');
+  out->set_prefix(name.substr(0, slash));
+  out->set_name(name.substr(slash + 1));
+}
+
+void ToWire(const std::map<std::string, std::string>& attributes, WireAttributes* out) {
+  for (const auto& [name, value] : attributes) {
+    wire::Attribute& attribute = *out->Add();
+    WriteAttributeKey(name, attribute.mutable_key());
+    attribute.set_type(wire::TEXT);
+    attribute.set_value(value);
+  }
+}
+
 LaunchSpec FromWire(const wire::LaunchContext& context) {
   LaunchSpec spec{.command = {context.command().begin(), context.command().end()},
                   .credentials = context.credentials(),
                   .prologue = context.prologue()};
   spec.environment = FromWire(context.environment());
+  for (const wire::BytesPair& pair : context.service_data())
+    spec.service_data[pair.key()] = pair.value();
+  spec.retry = ReadRetry(context.retry());
   for (const wire::LaunchContext::File& file : context.files()) {
-    const wire::LocalResource& source = file.source();
-    spec.files[file.name()] = {
-        .scheme = source.url().scheme(),
-        .host = source.url().host(),
-        .port = source.url().has_port() ? source.url().port() : -1,
-        .path = source.url().path(),
-        .size = source.size(),
-        .modified_ms = source.modified_ms(),
-        .type = static_cast<FileSource::Type>(source.type()),
-        .visibility = static_cast<FileSource::Visibility>(source.visibility()),
-        .pattern = source.pattern()};
+    spec.files[file.name()] = FromWire(file.source());
   }
   return spec;
 }
@@ -89,19 +159,16 @@ void ToWire(const LaunchSpec& spec, wire::LaunchContext* out) {
   if (!spec.credentials.empty()) out->set_credentials(spec.credentials);
   if (!spec.prologue.empty()) out->set_prologue(spec.prologue);
   ToWire(spec.environment, out->mutable_environment());
+  for (const auto& [service, data] : spec.service_data) {
+    wire::BytesPair& pair = *out->add_service_data();
+    pair.set_key(service);
+    pair.set_value(data);
+  }
+  if (spec.retry.most != 0) WriteRetry(spec.retry, out->mutable_retry());
   for (const auto& [name, source] : spec.files) {
     wire::LaunchContext::File& file = *out->add_files();
     file.set_name(name);
-    wire::LocalResource& resource = *file.mutable_source();
-    resource.mutable_url()->set_scheme(source.scheme);
-    if (!source.host.empty()) resource.mutable_url()->set_host(source.host);
-    resource.mutable_url()->set_port(source.port);
-    resource.mutable_url()->set_path(source.path);
-    resource.set_size(source.size);
-    resource.set_modified_ms(source.modified_ms);
-    resource.set_type(static_cast<wire::LocalResource::Type>(source.type));
-    resource.set_visibility(static_cast<wire::LocalResource::Visibility>(source.visibility));
-    if (!source.pattern.empty()) resource.set_pattern(source.pattern);
+    ToWire(source, file.mutable_source());
   }
 }
 

@@ -34,6 +34,17 @@ void ToWire(const NodeId& id, wire::NodeId* out);
 ContainerExit FromWire(const wire::ContainerStatus& status);
 void ToWire(const ContainerExit& exit, wire::ContainerStatus* out);
 
+Usage FromWire(const wire::Usage& usage);
+void ToWire(const Usage& usage, wire::Usage* out);
+
+// An attribute's name is its prefix, a slash and the rest.
+using WireAttributes = google::protobuf::RepeatedPtrField<wire::Attribute>;
+std::map<std::string, std::string> FromWire(const WireAttributes& attributes);
+void ToWire(const std::map<std::string, std::string>& attributes, WireAttributes* out);
+void WriteAttributeKey(const std::string& name, wire::AttributeKey* out);
+
+FileSource FromWire(const wire::LocalResource& source);
+void ToWire(const FileSource& source, wire::LocalResource* out);
 LaunchSpec FromWire(const wire::LaunchContext& context);
 void ToWire(const LaunchSpec& spec, wire::LaunchContext* out);
 

@@ -28,6 +28,7 @@ constexpr auto kExceptions = std::to_array<std::pair<Code, std::string_view>>({
     {Code::kInvalidResourceRequest,
      "org.apache.hadoop.yarn.exceptions.InvalidResourceRequestException"},
     {Code::kInvalidContainer, "org.apache.hadoop.yarn.exceptions.InvalidContainerException"},
+    {Code::kInvalidService, "org.apache.hadoop.yarn.exceptions.InvalidAuxServiceException"},
     {Code::kNodeNotReady, "org.apache.hadoop.yarn.exceptions.NMNotYetReadyException"},
 });
 

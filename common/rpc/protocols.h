@@ -27,7 +27,7 @@ class GroupsResponse; class HostAttributesRequest; class HostAttributesResponse;
 class LabelNodesRequest; class LabelsResponse; class MoveRequest; class NodeLabelsResponse;
 class QueueList; class RefreshNodesRequest; class RemoveLabelsRequest; class ResizeNodesRequest;
 class SetAttributesRequest; class SetDeadlineRequest; class SetDeadlineResponse;
-class UpdateContainersRequest;
+class UpdateContainersRequest; class SignalRequest;
 class ApplyGroupResponse; class ContainerId; class CreateEnvironmentRequest; class EnvironmentList;
 class FoundPort; class Group; class GroupList; class NameRequest; class NotesRequest;
 class NotesResponse;
@@ -70,6 +70,7 @@ inline constexpr Method<Empty, ProfilesResponse> kGetProfiles{kClientProtocol,
 inline constexpr Method<ProfileRequest, ProfileResponse> kGetProfile{kClientProtocol,
                                                                      "getResourceProfile"};
 
+inline constexpr Method<SignalRequest, Empty> kSignal{kClientProtocol, "signalToContainer"};
 inline constexpr Method<MoveRequest, Empty> kMove{kClientProtocol, "moveApplicationAcrossQueues"};
 inline constexpr Method<SetDeadlineRequest, SetDeadlineResponse> kSetDeadline{
     kClientProtocol, "updateApplicationTimeouts"};
@@ -138,6 +139,8 @@ inline constexpr Method<ContainerList, ContainerStatusesResponse> kGetStatuses{
 inline constexpr Method<UpdateContainersRequest, StopContainersResponse> kUpdateContainers{
     kContainerProtocol, "updateContainer"};
 
+inline constexpr Method<SignalRequest, Empty> kSignalOnNode{kContainerProtocol,
+                                                            "signalToContainer"};
 inline constexpr Method<ContainerId, FoundPort> kFindPort{"heddle.Ports", "findPort"};
 
 inline constexpr std::string_view kTrackerProtocol =

@@ -34,10 +34,12 @@ Result<std::string> TakeItem(std::string_view& bytes) {
   return item;
 }
 
-void PutCount(std::string& out, size_t count) {
-  const size_t length = count < 0x80 ? 1 : (std::bit_width(count) + 7) / 8;
-  if (count >= 0x80) out += static_cast<char>(kLongCountMark - length);
-  for (size_t left = length; left > 0; --left) out += static_cast<char>(count >> (8 * (left - 1)));
+Result<Token> TakeToken(std::string_view& bytes) {
+  Token token;
+  for (std::string* field : {&token.identifier, &token.password, &token.kind, &token.service}) {
+    HEDDLE_ASSIGN(*field, TakeItem(bytes));
+  }
+  return token;
 }
 
 void PutItems(std::string& out, std::initializer_list<std::string_view> items) {
@@ -52,10 +54,7 @@ Result<Credentials> ParseVersion0(std::string_view bytes) {
   HEDDLE_ASSIGN(size_t tokens, TakeCount(bytes));
   for (; tokens > 0; --tokens) {
     HEDDLE_ASSIGN(const std::string alias, TakeItem(bytes));
-    Token& token = credentials.tokens[alias];
-    for (std::string* field : {&token.identifier, &token.password, &token.kind, &token.service}) {
-      HEDDLE_ASSIGN(*field, TakeItem(bytes));
-    }
+    HEDDLE_ASSIGN(credentials.tokens[alias], TakeToken(bytes));
   }
   HEDDLE_ASSIGN(size_t secrets, TakeCount(bytes));
   for (; secrets > 0; --secrets) {
@@ -76,6 +75,14 @@ Result<Credentials> ParseVersion1(std::string_view bytes) {
 }
 
 }  // namespace
+
+void PutCount(std::string& out, size_t count) {
+  const size_t length = count < 0x80 ? 1 : (std::bit_width(count) + 7) / 8;
+  if (count >= 0x80) out += static_cast<char>(kLongCountMark - length);
+  for (size_t left = length; left > 0; --left) out += static_cast<char>(count >> (8 * (left - 1)));
+}
+
+Result<Token> ParseToken(std::string_view bytes) { return TakeToken(bytes); }
 
 Result<Credentials> ParseCredentials(std::string_view bytes) {
   if (bytes.empty()) return Credentials();

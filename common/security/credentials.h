@@ -19,6 +19,12 @@ struct Credentials {
 // Reads both versions of Hadoop's credentials file. No bytes at all are empty credentials.
 Result<Credentials> ParseCredentials(std::string_view bytes);
 
+// One token as Hadoop writes it outside a credentials file.
+Result<Token> ParseToken(std::string_view bytes);
+
+// Appends Hadoop's own variable-length integer.
+void PutCount(std::string& out, size_t count);
+
 // Writes version 0, which every Hadoop reads.
 std::string SerializeCredentials(const Credentials& credentials);
 

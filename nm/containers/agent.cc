@@ -1,45 +1,80 @@
+// The part of Agent that takes containers and applications through their lives.
+
 #include "nm/containers/agent.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle::nm {
 namespace {
 
 constexpr Duration kSweepInterval = 1min;
-
-// Under the memory-only calculator the manager hands out more vcores than the node has.
-Resource WithoutVcores(Resource resource) {
-  resource.Set(kVcores, 0);
-  return resource;
-}
+constexpr size_t kMostCountedFailures = 10'000;
+constexpr int32_t kExitBySigkill = 137;
+constexpr int32_t kExitBySigterm = 143;
 
 ContainerId FirstOf(const ApplicationId& id) { return {{id, INT32_MIN}, INT64_MIN}; }
 
 }  // namespace
 
+void Agent::Restore(Memory memory, std::map<ContainerId, LaunchSpec> launches) {
+  memory_ = std::move(memory);
+  for (const auto& [id, ended] : memory_.ended) unreported_.insert(id);
+  for (const ApplicationId& application : applications()) {
+    for (const ContainerId& id : ContainersOf(application)) {
+      Container& container = memory_.containers.at(id);
+      container.retry = launches[id].retry;
+      arrivals_ = std::max(arrivals_, container.arrival);
+      if (container.holds_room()) used_ += RoomOf(container);
+      if (container.state == ContainerState::kAbandoned) {
+        Remove(container);
+      } else if (container.state == ContainerState::kResting) {
+        Rest(container);
+      } else if (container.holds_room()) {
+        effects_.Spawn(container);
+        if (container.state == ContainerState::kStopping) effects_.Terminate(id);
+      } else {
+        container.state = ContainerState::kPreparing;
+        effects_.Prepare(container.ticket, std::move(launches[id]));
+      }
+    }
+  }
+  Sweep();
+}
+
 void Agent::AdvanceTo(Time time) {
   while (timeline_.Step(time)) Settle();
 }
 
-// The manager frees the room of a container that it has not seen running as soon as it revokes it,
-// so its successor can arrive early. It waits here until the processes are really gone.
 void Agent::Settle() {
-  for (; !queue_.empty(); queue_.pop_front()) {
-    const auto found = containers_.find(queue_.front());
-    if (found == containers_.end()) continue;
-    Container& container = found->second;
-    const Resource need = WithoutVcores(container.ticket.size.amounts);
-    if (!used_.empty() && !need.FitsIn(capacity_ - used_)) return;
-    Advance(kContainerTransitions, container.state, ContainerEvent::kRoomFound);
-    used_ += need;
-    effects_.Spawn(found->first);
-  }
+  ServeQueue();
+  for (const ContainerId& id : std::exchange(changed_, {})) effects_.Store(id);
+  for (const ContainerId& id : std::exchange(to_spawn_, {}))
+    effects_.Spawn(memory_.containers.at(id));
+}
+
+Result<Container*> Agent::Find(const ContainerId& id) {
+  const auto found = memory_.containers.find(id);
+  if (found != memory_.containers.end()) return &found->second;
+  return Fail(Code::kContainerNotFound, "Container {} is not handled by this NodeManager", id);
+}
+
+// Keeps the room and the queue in step with the state.
+bool Agent::Move(Container& container, ContainerEvent event) {
+  const bool held_room = container.holds_room();
+  if (!Advance(kContainerTransitions, container.state, event)) return false;
+  if (held_room) used_ -= RoomOf(container);
+  if (container.holds_room()) used_ += RoomOf(container);
+  queue_.erase(container.arrival);
+  if (container.state == ContainerState::kQueued) Enqueue(container);
+  changed_.insert(container.ticket.id);
+  return true;
 }
 
 Result<> Agent::Start(Ticket ticket, LaunchSpec spec) {
   const ContainerId id = ticket.id;
   if (shutting_down_) return Fail(Code::kInvalidContainer, "the node is shutting down");
-  if (spent_.contains(id) || containers_.contains(id) || ended_.contains(id)) {
+  if (memory_.spent.contains(id) || containers().contains(id) || ended().contains(id)) {
     return Invalid("Attempt to relaunch the same container with id {}: its token is used up", id);
   }
   if (ticket.time_left <= 0ms) return Fail(Code::kInvalidToken, "the token of {} has expired", id);
@@ -47,62 +82,98 @@ Result<> Agent::Start(Ticket ticket, LaunchSpec spec) {
     return Fail(Code::kInvalidContainer,
                 "Container {} rejected as it is allocated by a previous RM", id);
   }
-  Application& application = applications_[id.application()];
-  if (application.finished)
+  const auto [application, is_new] =
+      memory_.applications.try_emplace(id.application(), Memory::Application{ticket.user});
+  if (application->second.finished)
     return Fail(Code::kInvalidContainer, "{} has finished", id.application());
-  application.user = ticket.user;
-  ++application.containers;
+  if (is_new) effects_.Store(id.application());
+
   Spend(id, ticket.time_left);
-  const Container& container = containers_[id] = {std::move(ticket)};
+  const Container& container = memory_.containers[id] = {
+      .ticket = std::move(ticket), .arrival = ++arrivals_, .retry = spec.retry};
   effects_.Prepare(container.ticket, std::move(spec));
   effects_.ReportNow();
   return {};
 }
 
 void Agent::Spend(const ContainerId& id, Duration time_left) {
-  spent_[id] = std::max(spent_[id], timeline_.now() + time_left);
+  memory_.spent[id] = std::max(memory_.spent[id], timeline_.now() + time_left);
+  changed_.insert(id);
   if (!sweep_.pending()) sweep_.After(kSweepInterval, [this] { Sweep(); });
 }
 
 void Agent::Sweep() {
-  std::erase_if(spent_, [this](const auto& entry) {
-    return entry.second + kSweepInterval < timeline_.now();
+  std::erase_if(memory_.spent, [this](const auto& entry) {
+    const bool expired = entry.second + kSweepInterval < timeline_.now();
+    if (expired) changed_.insert(entry.first);
+    return expired;
   });
-  if (!spent_.empty()) sweep_.After(kSweepInterval, [this] { Sweep(); });
+  if (!memory_.spent.empty()) sweep_.After(kSweepInterval, [this] { Sweep(); });
 }
 
-void Agent::Prepared(const ContainerId& id, const Result<>& outcome) {
-  Container& container = containers_.at(id);
+void Agent::Prepared(const ContainerId& id, const Result<>& outcome, int32_t failure_status) {
+  Container& container = memory_.containers.at(id);
   const bool wanted = container.state == ContainerState::kPreparing;
-  Advance(kContainerTransitions, container.state,
-          outcome ? ContainerEvent::kPrepared : ContainerEvent::kNotPrepared);
-  if (container.state == ContainerState::kQueued) {
-    queue_.push_back(id);
-    return;
-  }
-  if (wanted) End(container, {id, kExitNeverRan, outcome.error().message});
+  Move(container, outcome ? ContainerEvent::kPrepared : ContainerEvent::kNotPrepared);
+  if (container.state != ContainerState::kGone) return;
+  if (wanted) End(container, {id, failure_status, outcome.error().message});
   Remove(container);
 }
 
 void Agent::Exited(ContainerExit exit) {
-  Container& container = containers_.at(exit.id);
-  Advance(kContainerTransitions, container.state, ContainerEvent::kExited);
-  used_ -= WithoutVcores(container.ticket.size.amounts);
+  Container& container = memory_.containers.at(exit.id);
+  if (Retries(container, exit.status)) {
+    Rest(container);
+    return;
+  }
+  Move(container, ContainerEvent::kExited);
   End(container, container.verdict.value_or(std::move(exit)));
   Remove(container);
 }
 
-Result<> Agent::Stop(const ContainerId& id) {
-  if (const auto found = containers_.find(id); found != containers_.end()) {
-    Stop(found->second, kExitKilledByMaster, "Container killed by the ApplicationMaster.");
-  } else if (!ended_.contains(id) && !spent_.contains(id)) {
-    return Fail(Code::kContainerNotFound, "Container {} is not handled by this NodeManager", id);
+// As on YARN, what a signal or the node has ended is not tried again.
+bool Agent::Retries(Container& container, int32_t status) {
+  const RetryPolicy& policy = container.retry;
+  if (status <= 0 || status == kExitBySigkill || status == kExitBySigterm) return false;
+  if (!policy.codes.empty() && std::ranges::find(policy.codes, status) == policy.codes.end())
+    return false;
+  if (policy.most >= 0) {
+    std::erase_if(container.failures, [&](Time failure) {
+      return policy.window > 0ms && timeline_.now() - failure > policy.window;
+    });
+    if (container.failures.size() >= std::min<size_t>(policy.most, kMostCountedFailures))
+      return false;
+    container.failures.push_back(timeline_.now());
   }
-  return {};
+  return Move(container, ContainerEvent::kRetried);
+}
+
+void Agent::Rest(const Container& container) {
+  const ContainerId id = container.ticket.id;
+  resting_.try_emplace(id, timeline_)
+      .first->second.After(std::max(container.retry.pause, settings_.retry_pause), [this, id] {
+        Container& rested = memory_.containers.at(id);
+        if (!Move(rested, ContainerEvent::kRested)) return;
+        ++rested.run;
+        to_spawn_.push_back(id);
+      });
+}
+
+Result<> Agent::Stop(const ContainerId& id) {
+  const Result<Container*> container = Find(id);
+  if (container)
+    Stop(**container, kExitKilledByMaster, "Container killed by the ApplicationMaster.");
+  if (container || ended().contains(id) || memory_.spent.contains(id)) return {};
+  return Failure(container.error());
+}
+
+void Agent::Condemn(ContainerExit exit) {
+  if (const Result<Container*> container = Find(exit.id))
+    Stop(**container, exit.status, std::move(exit.diagnostics));
 }
 
 void Agent::Stop(Container& container, int32_t status, std::string diagnostics) {
-  if (!Advance(kContainerTransitions, container.state, ContainerEvent::kStopRequested)) return;
+  if (!Move(container, ContainerEvent::kStopRequested)) return;
   ContainerExit exit{container.ticket.id, status, std::move(diagnostics)};
   if (container.state == ContainerState::kStopping) {
     container.verdict = std::move(exit);
@@ -114,47 +185,55 @@ void Agent::Stop(Container& container, int32_t status, std::string diagnostics) 
 }
 
 Result<> Agent::Resize(const ContainerId& id, const ResourceSpec& size, int32_t version) {
-  const auto found = containers_.find(id);
-  if (found == containers_.end())
-    return Fail(Code::kContainerNotFound, "Container {} is not handled by this NodeManager", id);
-  Container& container = found->second;
-  if (version <= container.ticket.version) return {};
-  if (container.state >= ContainerState::kRunning)
-    used_ += WithoutVcores(size.amounts - container.ticket.size.amounts);
-  container.ticket.size = size;
-  container.ticket.version = version;
+  HEDDLE_ASSIGN(Container * container, Find(id));
+  if (version <= container->ticket.version) return {};
+  if (container->holds_room()) used_ -= RoomOf(*container);
+  container->ticket.size = size;
+  container->ticket.version = version;
+  changed_.insert(id);
+  if (!container->holds_room()) return {};
+  used_ += RoomOf(*container);
+  effects_.Update(*container);
+  return {};
+}
+
+Result<> Agent::Signal(const ContainerId& id, ContainerSignal signal) {
+  HEDDLE_ASSIGN(const Container* container, Find(id));
+  if (container->state == ContainerState::kRunning) effects_.Signal(id, signal);
   return {};
 }
 
 void Agent::Kill(const ContainerId& id) {
-  if (const auto found = containers_.find(id); found != containers_.end()) {
-    Stop(found->second, kExitKilledByManager, "Container killed by the ResourceManager.");
+  if (const Result<Container*> container = Find(id)) {
+    Stop(**container, kExitKilledByManager, "Container killed by the ResourceManager.");
   } else {
-    Spend(id, claim_expiry_);
+    Spend(id, settings_.claim_expiry);
   }
 }
 
 std::vector<ContainerId> Agent::ContainersOf(const ApplicationId& id) const {
   std::vector<ContainerId> ids;
-  for (auto entry = containers_.lower_bound(FirstOf(id));
-       entry != containers_.end() && entry->first.application() == id; ++entry) {
+  for (auto entry = containers().lower_bound(FirstOf(id));
+       entry != containers().end() && entry->first.application() == id; ++entry) {
     ids.push_back(entry->first);
   }
   return ids;
 }
 
 void Agent::FinishApplication(const ApplicationId& id) {
-  const auto found = applications_.find(id);
-  if (found == applications_.end()) return;
+  const auto found = memory_.applications.find(id);
+  if (found == memory_.applications.end()) return;
   found->second.finished = true;
+  effects_.Store(id);
   for (const ContainerId& container : ContainersOf(id)) {
-    Stop(containers_.at(container), kExitKilledAfterApplication,
+    Stop(memory_.containers.at(container), kExitKilledAfterApplication,
          "Container killed since its application has finished.");
   }
   // No master is left to hear of its exits.
-  for (auto entry = ended_.lower_bound(FirstOf(id));
-       entry != ended_.end() && entry->first.application() == id;) {
-    entry = unreported_.contains(entry->first) ? std::next(entry) : ended_.erase(entry);
+  for (auto entry = ended().lower_bound(FirstOf(id));
+       entry != ended().end() && entry->first.application() == id;) {
+    const ContainerId container = entry++->first;
+    if (!unreported_.contains(container)) Forget(container);
   }
   CleanIfDone(id);
 }
@@ -163,42 +242,46 @@ void Agent::ShutDown() {
   shutting_down_ = true;
   for (const ApplicationId& application : applications()) {
     for (const ContainerId& id : ContainersOf(application)) {
-      Stop(containers_.at(id), kExitAborted, "Container killed since its node is shutting down.");
+      Stop(memory_.containers.at(id), kExitAborted,
+           "Container killed since its node is shutting down.");
     }
   }
 }
 
 void Agent::End(const Container& container, ContainerExit exit) {
-  ended_[container.ticket.id] = {container.ticket, std::move(exit)};
+  memory_.ended[container.ticket.id] = {container.ticket, std::move(exit)};
   unreported_.insert(container.ticket.id);
   effects_.ReportNow();
 }
 
 void Agent::Remove(const Container& container) {
   const ContainerId id = container.ticket.id;
-  containers_.erase(id);
+  memory_.containers.erase(id);
+  resting_.erase(id);
+  effects_.Store(id);  // Before its traces go.
   effects_.CleanContainer(id);
-  --applications_.at(id.application()).containers;
   CleanIfDone(id.application());
 }
 
 void Agent::CleanIfDone(const ApplicationId& id) {
-  const auto found = applications_.find(id);
-  if (found == applications_.end() || !found->second.finished || found->second.containers > 0)
-    return;
+  const auto found = memory_.applications.find(id);
+  if (found == memory_.applications.end() || !found->second.finished) return;
+  const auto first = containers().lower_bound(FirstOf(id));
+  if (first != containers().end() && first->first.application() == id) return;
   effects_.CleanApplication(id, found->second.user);
-  applications_.erase(found);
+  memory_.applications.erase(found);
+  effects_.Store(id);
 }
 
 void Agent::Forget(const ContainerId& id) {
-  ended_.erase(id);
+  if (memory_.ended.erase(id) > 0) changed_.insert(id);
   unreported_.erase(id);
 }
 
 std::vector<ApplicationId> Agent::applications() const {
   std::vector<ApplicationId> ids;
-  ids.reserve(applications_.size());
-  for (const auto& [id, application] : applications_) ids.push_back(id);
+  ids.reserve(memory_.applications.size());
+  for (const auto& [id, application] : memory_.applications) ids.push_back(id);
   return ids;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <deque>
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "common/result.h"
 #include "common/timeline.h"
 #include "nm/containers/container.h"
+#include "nm/containers/devices.h"
 
 namespace heddle::nm {
 
@@ -17,25 +19,52 @@ namespace heddle::nm {
 class Effects {
  public:
   virtual ~Effects() = default;
-
-  virtual void Prepare(const Ticket& ticket, LaunchSpec spec) = 0;  // Answered by Prepared.
-  virtual void Spawn(const ContainerId& id) = 0;                    // Answered by Exited.
+  // Answered by Prepared.
+  virtual void Prepare(const Ticket& ticket, LaunchSpec spec) = 0;
+  // Starts this run once what was stored is durable, or takes it up if it was started before a
+  // restart. Answered by Exited.
+  virtual void Spawn(const Container& container) = 0;
+  virtual void Update(const Container& container) = 0;
+  virtual void Signal(const ContainerId& id, ContainerSignal signal) = 0;
   virtual void Terminate(const ContainerId& id) = 0;
   virtual void CleanContainer(const ContainerId& id) = 0;
   virtual void CleanApplication(const ApplicationId& id, const std::string& user) = 0;
+  // What the core's Memory holds under this id has changed, or is gone.
+  virtual void Store(const ContainerId& id) = 0;
+  virtual void Store(const ApplicationId& id) = 0;
   virtual void ReportNow() = 0;
 };
 
-// The node manager's deterministic core.
+struct AgentSettings {
+  Resource capacity;
+  Duration claim_expiry{};  // For which a token that the manager has revoked is refused.
+  std::optional<size_t> gpu_slot = {};
+  Duration retry_pause = {};
+};
+
+// The part of the core that outlives a restart.
+struct Memory {
+  struct Application {
+    std::string user;
+    bool finished = false;
+  };
+
+  std::map<ContainerId, Container> containers;
+  std::map<ApplicationId, Application> applications;
+  // Exits are kept until the manager says that their master has them, so that none is lost when the
+  // manager restarts.
+  std::map<ContainerId, EndedContainer> ended;
+  std::map<ContainerId, Time> spent;  // Tokens that must not start anything, until they expire.
+};
+
+// The node manager's deterministic core. Call AdvanceTo before each event and Settle after it.
 class Agent {
  public:
-  // A token that the manager has revoked is refused for `claim_expiry`.
-  Agent(const Resource& capacity, Duration claim_expiry, Time now, Effects& effects)
-      : capacity_(capacity),
-        claim_expiry_(claim_expiry),
-        timeline_(now),
-        effects_(effects),
-        sweep_(timeline_) {}
+  Agent(const AgentSettings& settings, Time now, Effects& effects)
+      : settings_(settings), timeline_(now), effects_(effects), sweep_(timeline_) {}
+
+  // `launches` has what each container was started with.
+  void Restore(Memory memory, std::map<ContainerId, LaunchSpec> launches);
 
   void AdvanceTo(Time time);
   void Settle();
@@ -44,17 +73,22 @@ class Agent {
   // From masters.
   Result<> Start(Ticket ticket, LaunchSpec spec);
   Result<> Stop(const ContainerId& id);
-
   // From masters and the manager alike. An older version than the container has changes nothing.
   Result<> Resize(const ContainerId& id, const ResourceSpec& size, int32_t version);
+  Result<> Signal(const ContainerId& id, ContainerSignal signal);
 
   // From the effects. Exited means that none of the container's processes is left.
-  void Prepared(const ContainerId& id, const Result<>& outcome);
+  void Prepared(const ContainerId& id, const Result<>& outcome,
+                int32_t failure_status = kExitNeverRan);
   void Exited(ContainerExit exit);
+  // It has broken a limit.
+  void Condemn(ContainerExit exit);
+  // The GPUs that work. Until this is called, the capacity's are numbered from 0.
+  void SetDevices(std::vector<Device> devices) { devices_ = std::move(devices); }
 
   // From the manager.
   void Registered(int64_t manager_id) { manager_id_ = manager_id; }
-  void SetCapacity(const Resource& capacity) { capacity_ = capacity; }
+  void SetCapacity(const Resource& capacity) { settings_.capacity = capacity; }
   void Kill(const ContainerId& id);
   void FinishApplication(const ApplicationId& id);
   void MarkReported(const ContainerId& id) { unreported_.erase(id); }
@@ -63,18 +97,24 @@ class Agent {
   // Stops every container, and takes no more.
   void ShutDown();
 
-  const std::map<ContainerId, Container>& containers() const { return containers_; }
-  const std::map<ContainerId, EndedContainer>& ended() const { return ended_; }
+  const Memory& memory() const { return memory_; }
+  const std::map<ContainerId, Container>& containers() const { return memory_.containers; }
+  const std::map<ContainerId, EndedContainer>& ended() const { return memory_.ended; }
   const std::set<ContainerId>& unreported() const { return unreported_; }
   std::vector<ApplicationId> applications() const;
 
  private:
-  struct Application {
-    std::string user;
-    int containers = 0;
-    bool finished = false;
-  };
+  // The queue, in agent_queue.cc.
+  void Enqueue(const Container& container);
+  void ServeQueue();
+  bool TryToRun(Container& container);
+  Resource RoomOf(const Container& container) const;
+  std::vector<Device> WorkingDevices() const;
 
+  Result<Container*> Find(const ContainerId& id);
+  bool Move(Container& container, ContainerEvent event);
+  bool Retries(Container& container, int32_t status);
+  void Rest(const Container& container);
   void Stop(Container& container, int32_t status, std::string diagnostics);
   void End(const Container& container, ContainerExit exit);
   void Remove(const Container& container);
@@ -83,24 +123,20 @@ class Agent {
   void Sweep();
   std::vector<ContainerId> ContainersOf(const ApplicationId& id) const;
 
-  Resource capacity_;
-  Duration claim_expiry_;
+  AgentSettings settings_;
   Timeline timeline_;
   Effects& effects_;
-
   int64_t manager_id_ = 0;
   bool shutting_down_ = false;
+  Memory memory_;
+  std::optional<std::vector<Device>> devices_;
   Resource used_;
-  std::map<ContainerId, Container> containers_;
-  std::deque<ContainerId> queue_;
-  std::map<ApplicationId, Application> applications_;
-
-  // Exits are kept until the manager says that their master has them, so that none is lost when the
-  // manager restarts.
-  std::map<ContainerId, EndedContainer> ended_;
+  uint64_t arrivals_ = 0;
+  std::map<uint64_t, ContainerId> queue_;
+  std::map<ContainerId, Alarm> resting_;
   std::set<ContainerId> unreported_;
-
-  std::map<ContainerId, Time> spent_;  // Tokens that must not start anything, until they expire.
+  std::set<ContainerId> changed_;  // Since the last Settle.
+  std::vector<ContainerId> to_spawn_;
   Alarm sweep_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "common/container_exit.h"
 #include "common/ids.h"
+#include "common/launch_spec.h"
 #include "common/lifecycle.h"
 #include "common/resources/resource.h"
 #include "common/time.h"
@@ -27,6 +28,7 @@ struct Ticket {
   std::vector<std::string> tags = {};
 };
 
+// The numbers are stored.
 enum class ContainerState : uint8_t {
   kPreparing,
   kAbandoned,  // It has ended, but its files are still being made.
@@ -34,13 +36,16 @@ enum class ContainerState : uint8_t {
   kRunning,
   kStopping,
   kGone,
+  kResting,  // Between two runs of its command. It keeps its room.
 };
 enum class ContainerEvent : uint8_t {
   kPrepared,
   kNotPrepared,
   kRoomFound,
   kStopRequested,
-  kExited
+  kExited,
+  kRetried,
+  kRested
 };
 
 inline constexpr auto kContainerTransitions = [] {
@@ -57,6 +62,9 @@ inline constexpr auto kContainerTransitions = [] {
       {kQueued,    kStopRequested, kGone},
       {kRunning,   kStopRequested, kStopping},
       {kRunning,   kExited,        kGone},
+      {kRunning,   kRetried,       kResting},
+      {kResting,   kRested,        kRunning},
+      {kResting,   kStopRequested, kGone},
       {kStopping,  kExited,        kGone},
   });
   // clang-format on
@@ -67,6 +75,16 @@ struct Container {
   Ticket ticket;
   ContainerState state = ContainerState::kPreparing;
   std::optional<ContainerExit> verdict = {};  // Why it is being stopped.
+  uint64_t arrival = 0;
+  std::vector<std::string> devices = {};
+  RetryPolicy retry = {};
+  int32_t run = 0;  // Counts its retries.
+  std::vector<Time> failures = {};
+
+  bool holds_room() const {
+    return state == ContainerState::kRunning || state == ContainerState::kStopping ||
+           state == ContainerState::kResting;
+  }
 };
 
 struct EndedContainer {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "common/files.h"
 #include "common/io/event_loop.h"
-#include "common/result.h"
 #include "nm/containers/layout.h"
 #include "nm/settings.h"
 
@@ -17,20 +17,25 @@ class Janitor {
  public:
   explicit Janitor(EventLoop& loop) : timer_(loop), worker_(loop, 1) {}
 
-  // Makes the node's folders and locks them against a second node manager. What an earlier run
-  // left in them goes: its work at once, its logs after the retention time.
+  // Makes the node's folders and locks them against a second node manager. One that cannot be made
+  // is left to the disk check.
   Result<Layout> TakeOver(const Settings& settings);
 
-  void Remove(const fs::path& path, Duration delay = 0s);
+  // Removes what an earlier run has left: its work at once, its logs after the retention time. It
+  // keeps the given applications, each with its user, and the given folders of the cache.
+  void Sweep(const Layout& layout, const std::map<ApplicationId, std::string>& applications,
+             const std::set<fs::path>& cached, Duration log_retention);
 
+  // The path lies in one of the node's folders.
+  void Remove(const fs::path& path, Duration delay = 0s);
   // An application that turns out to be still running keeps its logs.
   void Spare(const fs::path& path);
 
  private:
-  Result<fs::path> Claim(const fs::path& directory);
   void RemoveDue();
 
   std::vector<Descriptor> locks_;
+  std::vector<fs::path> roots_;
   std::map<fs::path, Time> deadlines_;
   std::multimap<Time, fs::path> schedule_;
   Timer timer_;

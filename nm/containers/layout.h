@@ -1,9 +1,11 @@
 #pragma once
 
-#include <filesystem>
+#include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "common/files.h"
 #include "common/ids.h"
 
 namespace heddle::nm {
@@ -11,50 +13,58 @@ namespace heddle::nm {
 // Where things go on a node's disks. The names are YARN's, since operators' scripts know them.
 class Layout {
  public:
-  using Path = std::filesystem::path;
   static constexpr const char* kUsers = "usercache";
+  static constexpr const char* kApplications = "appcache";
   static constexpr const char* kCache = "filecache";
 
-  Layout(std::vector<Path> local_dirs, std::vector<Path> log_dirs)
+  Layout(std::vector<fs::path> local_dirs, std::vector<fs::path> log_dirs)
       : local_dirs_(std::move(local_dirs)), log_dirs_(std::move(log_dirs)) {}
 
-  const std::vector<Path>& local_dirs() const { return local_dirs_; }
-  const std::vector<Path>& log_dirs() const { return log_dirs_; }
+  const std::vector<fs::path>& local_dirs() const { return local_dirs_; }
+  const std::vector<fs::path>& log_dirs() const { return log_dirs_; }
+
+  // Beneath a user's folder.
+  static fs::path ApplicationPart(const ApplicationId& id) {
+    return fs::path(kApplications) / ToString(id);
+  }
 
   // One on each disk.
-  std::vector<Path> UserDirs(const std::string& user) const {
-    return Beneath(local_dirs_, Path(kUsers) / user);
+  std::vector<fs::path> UserDirs(const std::string& user) const {
+    return Beneath(local_dirs_, fs::path(kUsers) / user);
   }
-  std::vector<Path> ApplicationDirs(const std::string& user, const ApplicationId& id) const {
-    return Beneath(UserDirs(user), Path("appcache") / ToString(id));
-  }
-  std::vector<Path> ApplicationLogs(const ApplicationId& id) const {
+  std::vector<fs::path> ApplicationLogs(const ApplicationId& id) const {
     return Beneath(log_dirs_, ToString(id));
   }
+  fs::path FindLogs(const ContainerId& id) const {
+    const std::vector<fs::path> folders = Beneath(ApplicationLogs(id.application()), ToString(id));
+    std::error_code error;
+    const auto found = std::ranges::find_if(
+        folders, [&](const fs::path& folder) { return fs::exists(folder, error); });
+    return found == folders.end() ? folders.front() : *found;
+  }
 
-  // These take the disks in turn.
-  Path WorkDir(const std::string& user, const ContainerId& id) const {
-    return Pick(ApplicationDirs(user, id.application()), Turn(id)) / ToString(id);
+  // Likewise, but without the disks that are full or broken.
+  void SetUnusable(std::set<fs::path> folders) { unusable_ = std::move(folders); }
+  std::vector<fs::path> UsableUserDirs(const std::string& user) const {
+    return Beneath(Usable(local_dirs_), fs::path(kUsers) / user);
   }
-  Path LogDir(const ContainerId& id) const {
-    return Pick(ApplicationLogs(id.application()), Turn(id)) / ToString(id);
-  }
-  Path CacheDir(uint64_t number) const {
-    return Pick(local_dirs_, number) / kCache / std::to_string(number);
+  std::vector<fs::path> UsableLogs(const ApplicationId& id) const {
+    return Beneath(Usable(log_dirs_), ToString(id));
   }
 
  private:
-  static uint64_t Turn(const ContainerId& id) { return id.sequence() + id.application().number; }
-  static Path Pick(const std::vector<Path>& paths, uint64_t turn) {
-    return paths[turn % paths.size()];
+  std::vector<fs::path> Usable(std::vector<fs::path> folders) const {
+    std::erase_if(folders, [this](const fs::path& folder) { return unusable_.contains(folder); });
+    return folders;
   }
-  static std::vector<Path> Beneath(std::vector<Path> paths, const Path& name) {
-    for (Path& path : paths) path /= name;
+  static std::vector<fs::path> Beneath(std::vector<fs::path> paths, const fs::path& name) {
+    for (fs::path& path : paths) path /= name;
     return paths;
   }
 
-  std::vector<Path> local_dirs_;
-  std::vector<Path> log_dirs_;
+  std::vector<fs::path> local_dirs_;
+  std::vector<fs::path> log_dirs_;
+  std::set<fs::path> unusable_;
 };
 
 }  // namespace heddle::nm

@@ -1,146 +1,62 @@
 #include "nm/containers/runner.h"
 
-#include <fcntl.h>
 #include <glog/logging.h>
 
-#include "common/security/credentials.h"
+#include <cstdint>
+
 #include "common/text.h"
+#include "nm/containers/container_records.h"
 
 namespace heddle::nm {
-namespace {
 
-std::string CommaList(const std::vector<fs::path>& paths) {
-  std::string list;
-  for (const fs::path& path : paths) list += (list.empty() ? "" : ",") + path.string();
-  return list;
-}
-
-}  // namespace
-
-Runner::Runner(EventLoop& loop, const Settings& settings, const Layout& layout, Janitor& janitor)
+Runner::Runner(EventLoop& loop, const Settings& settings, NodeStore& store, Preparer& preparer,
+               Launcher& launcher)
     : loop_(loop),
       settings_(settings),
-      layout_(layout),
-      janitor_(janitor),
-      agent_(settings.capacity, settings.claim_expiry, SteadyTime(), *this),
-      driver_(loop, agent_),
-      cache_(loop, settings, layout, janitor),
-      keepers_(loop, settings.kill_delay,
-               [this](const ContainerId& id, int status) { Exited(id, status); }),
-      disk_(loop, 2) {}
+      store_(store),
+      preparer_(preparer),
+      launcher_(launcher),
+      agent_({settings.capacity, settings.claim_expiry, settings.gpus.slot, settings.retry_pause},
+             SteadyTime(), *this),
+      driver_(loop, agent_) {}
 
-void Runner::Begin(const NodeId& node, int32_t http_port, Hooks hooks) {
-  node_ = node;
-  http_port_ = http_port;
+void Runner::Begin(Hooks hooks, Memory memory, std::map<ContainerId, LaunchSpec> launches) {
   hooks_ = std::move(hooks);
-}
-
-std::map<std::string, std::string> Runner::NodeVariables(const Ticket& ticket,
-                                                         const Workspace& workspace) const {
-  return {{"CONTAINER_ID", ToString(ticket.id)},
-          {"NM_HOST", node_.host},
-          {"NM_PORT", std::to_string(node_.port)},
-          {"NM_HTTP_PORT", std::to_string(http_port_)},
-          {"LOCAL_DIRS", CommaList(workspace.application_dirs)},
-          {"LOCAL_USER_DIRS", CommaList(layout_.UserDirs(ticket.user))},
-          {"LOG_DIRS", workspace.log_dir},
-          {"HADOOP_TOKEN_FILE_LOCATION", workspace.work_dir / kTokenFile},
-          {"USER", ticket.user},
-          {"LOGNAME", ticket.user},
-          {"PWD", workspace.work_dir}};
+  launcher_.Begin({.exited = [this](ContainerExit exit) { Enter()->Exited(std::move(exit)); },
+                   .condemned = [this](ContainerExit exit) { Enter()->Condemn(std::move(exit)); }});
+  Enter()->Restore(std::move(memory), std::move(launches));
 }
 
 void Runner::Prepare(const Ticket& ticket, LaunchSpec spec) {
-  const ContainerId id = ticket.id;
-  Launch& launch = launches_[id];
-  Workspace& workspace = launch.workspace;
-  workspace = {layout_.WorkDir(ticket.user, id), layout_.LogDir(id),
-               layout_.ApplicationDirs(ticket.user, id.application())};
-  for (const fs::path& logs : layout_.ApplicationLogs(id.application())) janitor_.Spare(logs);
-  for (const fs::path& work : workspace.application_dirs) janitor_.Spare(work);
-
-  // The node's values go in the process's environment, where no shell reads them as text.
-  std::map<std::string, std::string> variables = NodeVariables(ticket, workspace);
-  std::set<std::string> reserved;
-  for (const auto& [name, value] : variables) reserved.insert(name);
-  variables.insert(settings_.environment.begin(), settings_.environment.end());
-  for (const auto& [name, value] : variables)
-    launch.environment.push_back(fmt::format("{}={}", name, value));
-  workspace.script = LaunchScript(spec, workspace.log_dir, reserved);
-  workspace.credentials =
-      spec.credentials.empty() ? SerializeCredentials({}) : std::move(spec.credentials);
-
-  launch.awaited = spec.files.size() + 1;
-  for (const auto& file : spec.files) {
-    launch.leases.push_back(cache_.Acquire(
-        file.second, ticket, [this, id, name = file.first](const Result<fs::path>& path) {
-          Launch& waiting = launches_.at(id);
-          if (path) {
-            waiting.workspace.links[name] = *path;
-          } else {
-            waiting.outcome = Result<>(Failure(path.error()))
-                                  .In(fmt::format("cannot fetch the resource '{}'", name));
-          }
-          CountFetched(id);
-        }));
-  }
-  CountFetched(id);
+  preparer_.Prepare(ticket, std::move(spec),
+                    [this, id = ticket.id](const Result<>& outcome, int32_t status) {
+                      if (!outcome)
+                        LOG(INFO) << Printable(fmt::format("{}: {}", id, outcome.error().message));
+                      if (!outcome) hooks_.check_disks();
+                      Enter()->Prepared(id, outcome, status);
+                    });
 }
 
-void Runner::CountFetched(const ContainerId& id) {
-  Launch& launch = launches_.at(id);
-  if (--launch.awaited > 0) return;
-  // The launch is left alone until the core hears that it is prepared.
-  disk_.Run(
-      [&launch] { return launch.outcome ? CreateWorkspace(launch.workspace) : launch.outcome; },
-      [this, id](const Result<>& outcome) {
-        if (!outcome) LOG(INFO) << Printable(fmt::format("{}: {}", id, outcome.error().message));
-        Enter()->Prepared(id, outcome);
-      });
+// A successor must know of every process, and of its GPUs.
+void Runner::Spawn(const Container& container) {
+  launcher_.Add(preparer_.GuestFor(container));
+  store_.AfterSync([this, id = container.ticket.id] { launcher_.Start(id); });
 }
 
-void Runner::Spawn(const ContainerId& id) {
-  Launch& launch = launches_.at(id);
-  const Workspace& workspace = launch.workspace;
-  const Result<> started = [&]() -> Result<> {
-    constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK;
-    HEDDLE_ASSIGN(const Descriptor input, OpenFile("/dev/null", O_RDONLY));
-    HEDDLE_ASSIGN(const Descriptor output,
-                  OpenFile(workspace.log_dir / kScriptOutput, kFlags, 0640));
-    HEDDLE_ASSIGN(const Descriptor errors,
-                  OpenFile(workspace.log_dir / kScriptErrors, kFlags, 0640));
-    return keepers_.Start(
-        id, {.arguments = {"/bin/bash", kLaunchScript},
-             .environment = std::move(launch.environment),
-             .directory = workspace.work_dir,
-             .descriptors = {{0, input.get()}, {1, output.get()}, {2, errors.get()}}});
-  }();
-  if (started) return;
-  LOG(ERROR) << ToString(id) << ": " << started.error().message;
-  loop_.Post(
-      [this, id, started] { Enter()->Exited({id, kExitNeverRan, started.error().message}); });
-}
-
-void Runner::Exited(const ContainerId& id, int status) {
-  Enter()->Exited(
-      {id, status, status == 0 ? "" : DescribeFailure(status, launches_.at(id).workspace.log_dir)});
-}
-
-void Runner::RemoveWork(const fs::path& path) {
-  if (settings_.delete_delay) janitor_.Remove(path, *settings_.delete_delay);
+// The reason is stored first, or a successor would report only the signal.
+void Runner::Terminate(const ContainerId& id) {
+  loop_.Post([this, id] { store_.AfterSync([this, id] { launcher_.Terminate(id); }); });
 }
 
 void Runner::CleanContainer(const ContainerId& id) {
-  RemoveWork(launches_.at(id).workspace.work_dir);
-  launches_.erase(id);
+  preparer_.Release(id);
+  store_.AfterSync([this, id] { launcher_.Forget(id); });
 }
 
-void Runner::CleanApplication(const ApplicationId& id, const std::string& user) {
-  for (const fs::path& work : layout_.ApplicationDirs(user, id)) RemoveWork(work);
-  for (const fs::path& logs : layout_.ApplicationLogs(id))
-    janitor_.Remove(logs, settings_.log_retention);
-  cache_.DropApplication(id);
-  hooks_.application_gone(id);
+void Runner::Store(const ContainerId& id) {
+  StoreContainer(store_, agent_.memory(), id, settings_.types);
 }
+
+void Runner::Store(const ApplicationId& id) { StoreApplication(store_, agent_.memory(), id); }
 
 }  // namespace heddle::nm

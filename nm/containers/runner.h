@@ -3,72 +3,59 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <vector>
 
 #include "common/io/core_driver.h"
-#include "common/io/event_loop.h"
 #include "nm/containers/agent.h"
-#include "nm/containers/janitor.h"
-#include "nm/containers/layout.h"
-#include "nm/containers/workspace.h"
-#include "nm/isolation/keepers.h"
-#include "nm/localizer/file_cache.h"
-#include "nm/settings.h"
+#include "nm/containers/preparer.h"
+#include "nm/isolation/launcher.h"
 
 namespace heddle::nm {
 
-// Runs the core in the daemon, and carries out its effects on disks and processes.
+// Runs the core in the daemon, and hands its effects to the parts that carry them out.
 class Runner final : public Effects {
  public:
   struct Hooks {
     Callback report_now;
-    std::function<void(const ApplicationId&)> application_gone;
+    Callback check_disks;
+    std::function<void(const ApplicationId&, const std::string& user)> application_gone;
   };
 
-  Runner(EventLoop& loop, const Settings& settings, const Layout& layout, Janitor& janitor);
+  Runner(EventLoop& loop, const Settings& settings, NodeStore& store, Preparer& preparer,
+         Launcher& launcher);
 
-  // To be called once the node's ports are known, before the first container.
-  void Begin(const NodeId& node, int32_t http_port, Hooks hooks);
+  // To be called once, before the first container.
+  void Begin(Hooks hooks, Memory memory, std::map<ContainerId, LaunchSpec> launches);
 
   // The core, for one event.
   CoreDriver<Agent>::Event Enter() { return driver_.Enter(); }
   const Agent& agent() const { return agent_; }
 
  private:
-  struct Launch {
-    Workspace workspace;
-    std::vector<std::string> environment;
-    std::vector<FileCache::Lease> leases = {};
-    size_t awaited = 0;
-    Result<> outcome = {};
-  };
-
   void Prepare(const Ticket& ticket, LaunchSpec spec) override;
-  void Spawn(const ContainerId& id) override;
-  void Terminate(const ContainerId& id) override { keepers_.Terminate(id); }
+  void Spawn(const Container& container) override;
+  void Update(const Container& container) override {
+    launcher_.Update(preparer_.GuestFor(container));
+  }
+  void Signal(const ContainerId& id, ContainerSignal signal) override {
+    launcher_.Signal(id, signal);
+  }
+  void Terminate(const ContainerId& id) override;
   void CleanContainer(const ContainerId& id) override;
-  void CleanApplication(const ApplicationId& id, const std::string& user) override;
+  void CleanApplication(const ApplicationId& id, const std::string& user) override {
+    hooks_.application_gone(id, user);
+  }
+  void Store(const ContainerId& id) override;
+  void Store(const ApplicationId& id) override;
   void ReportNow() override { hooks_.report_now(); }
-
-  std::map<std::string, std::string> NodeVariables(const Ticket& ticket,
-                                                   const Workspace& workspace) const;
-  void CountFetched(const ContainerId& id);
-  void Exited(const ContainerId& id, int status);
-  void RemoveWork(const fs::path& path);
 
   EventLoop& loop_;
   const Settings& settings_;
-  const Layout& layout_;
-  Janitor& janitor_;
-  NodeId node_;
-  int32_t http_port_ = 0;
+  NodeStore& store_;
+  Preparer& preparer_;
+  Launcher& launcher_;
   Hooks hooks_;
   Agent agent_;
   CoreDriver<Agent> driver_;
-  FileCache cache_;
-  Keepers keepers_;
-  std::map<ContainerId, Launch> launches_;
-  WorkerPool disk_;
 };
 
 }  // namespace heddle::nm

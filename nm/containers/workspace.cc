@@ -5,11 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <functional>
 
 #include "common/files.h"
+#include "common/log_files.h"
 #include "common/text.h"
-#include "nm/logs/log_files.h"
+#include "nm/containers/layout.h"
+#include "nm/isolation/image.h"
 
 namespace heddle::nm {
 namespace {
@@ -49,19 +52,36 @@ std::vector<std::string> References(std::string_view value) {
   return names;
 }
 
+std::string Exports(const LaunchSpec& spec, const fs::path& log_dir, std::set<std::string> done) {
+  std::string lines;
+  // A variable follows those that it refers to.
+  const std::function<void(const std::string&)> export_variable = [&](const std::string& name) {
+    const auto found = spec.environment.find(name);
+    if (found == spec.environment.end() || !done.insert(name).second) return;
+    const std::string value = ReplaceMarkers(found->second, log_dir);
+    for (const std::string& needed : References(value)) export_variable(needed);
+    lines += fmt::format("export {}=\"{}\"\n", name, value);
+  };
+  for (const auto& [name, value] : spec.environment) export_variable(name);
+  return lines;
+}
+
+Result<> FillWorkspace(const Workspace& workspace, const ApplicationId& id,
+                       const std::map<std::string, std::string>& files) {
+  for (const fs::path& folder : workspace.ApplicationDirs(id)) HEDDLE_TRY(MakeDirectories(folder));
+  HEDDLE_TRY(RemoveTree(workspace.work_dir));  // A restart may have cut an earlier try short.
+  HEDDLE_TRY(MakeDirectories(workspace.work_dir / "tmp"));
+  for (const auto& [name, content] : files)
+    HEDDLE_TRY(WriteFile(workspace.work_dir / name, content, name == kTokenFile ? 0600 : 0700));
+  return {};
+}
+
 }  // namespace
 
 Result<> CheckLaunchSpec(const LaunchSpec& spec) {
   const auto has_nul = [](std::string_view text) { return text.find('\0') != std::string::npos; };
-  if (const auto image = spec.environment.find(kImageVariable);
-      image != spec.environment.end() && spec.environment.contains(kRuntimeVariable) &&
-      spec.environment.at(kRuntimeVariable) == "docker") {
-    return Invalid(
-        "this node has no image runtime, so it cannot run the image {}; `heddle submit --no-image` "
-        "runs a job on the host",
-        image->second);
-  }
-  if (spec.command.empty() || std::ranges::any_of(spec.command, has_nul)) {
+  if ((spec.command.empty() && !RunsEntrypoint(spec)) ||
+      std::ranges::any_of(spec.command, has_nul)) {
     return Invalid("the command is empty, or holds a NUL byte");
   }
   if (spec.environment.size() > kMaxVariables)
@@ -77,38 +97,66 @@ Result<> CheckLaunchSpec(const LaunchSpec& spec) {
   return {};
 }
 
-std::string LaunchScript(const LaunchSpec& spec, const fs::path& log_dir,
-                         const std::set<std::string>& reserved) {
-  std::string script = "#!/bin/bash\nset -e -o pipefail\nexport JVM_PID=$$\n";
-  std::set<std::string> done = reserved;
-  // A variable follows those that it refers to.
-  const std::function<void(const std::string&)> export_variable = [&](const std::string& name) {
-    const auto found = spec.environment.find(name);
-    if (found == spec.environment.end() || !done.insert(name).second) return;
-    const std::string value = ReplaceMarkers(found->second, log_dir);
-    for (const std::string& needed : References(value)) export_variable(needed);
-    script += fmt::format("export {}=\"{}\"\n", name, value);
-  };
-  for (const auto& [name, value] : spec.environment) export_variable(name);
-  if (!spec.prologue.empty()) script += spec.prologue + "\n";
-  const std::string command = fmt::format("{}", fmt::join(spec.command, " "));
-  return script + fmt::format("exec /bin/bash -c \"{}\"\n", ReplaceMarkers(command, log_dir));
+std::map<std::string, std::string> LaunchScripts(
+    const LaunchSpec& spec, const fs::path& log_dir, const std::set<std::string>& reserved,
+    const std::map<std::string, std::string>& defaults) {
+  const std::string exports = "export JVM_PID=$$\n" + Exports(spec, log_dir, reserved);
+  const std::string on_host =
+      fmt::format("#!/bin/bash\nset -e -o pipefail\n{}{}\n", exports, spec.prologue);
+  const std::string command =
+      ReplaceMarkers(fmt::format("{}", fmt::join(spec.command, " ")), log_dir);
+  if (!RunsImage(spec))
+    return {{kLaunchScript, fmt::format("{}exec /bin/bash -c \"{}\"\n", on_host, command)}};
+
+  if (RunsEntrypoint(spec)) {
+    std::string script = on_host;
+    for (const auto& [name, value] : spec.environment) {
+      if (reserved.contains(name)) continue;
+      script += fmt::format(
+          "[[ ${0} != *$'\\n'* ]] || {{ echo 'an image cannot be given the several lines of {0}' "
+          ">&2; exit 1; }}\n"
+          "printf '{0}=%s\\n' \"${0}\" >&3\n",
+          name);
+    }
+    return {{kPrepareScript, script}};
+  }
+  // The image's own variables win over the node's, and it may lack bash.
+  std::string inside = "#!/bin/sh\nset -e\n";
+  for (const auto& [name, value] : defaults) {
+    inside += fmt::format("[ -n \"${{{0}+set}}\" ] || export {0}='{1}'\n", name,
+                          boost::replace_all_copy(value, "'", R"('\'')"));
+  }
+  inside +=
+      fmt::format("{}exec \"$(command -v bash || echo /bin/sh)\" -c \"{}\"\n", exports, command);
+  return {{kPrepareScript, on_host}, {kLaunchScript, inside}};
 }
 
-Result<> CreateWorkspace(const Workspace& workspace) {
-  for (const fs::path& directory : workspace.application_dirs) {
-    HEDDLE_TRY(MakeDirectories(directory));
-    if (chmod(directory.c_str(), 0700) != 0) return SystemFailure("protect", directory);
-  }
-  HEDDLE_TRY(MakeDirectories(workspace.log_dir));
-  HEDDLE_TRY(MakeDirectories(workspace.work_dir / (workspace.links.contains("tmp") ? "" : "tmp")));
-  HEDDLE_TRY(WriteFile(workspace.work_dir / kLaunchScript, workspace.script, 0700));
-  HEDDLE_TRY(WriteFile(workspace.work_dir / kTokenFile, workspace.credentials, 0600));
+std::vector<fs::path> Workspace::ApplicationDirs(const ApplicationId& id) const {
+  std::vector<fs::path> folders = user_dirs;
+  for (fs::path& folder : folders) folder /= Layout::ApplicationPart(id);
+  return folders;
+}
+
+Result<> CreateWorkspace(const Workspace& workspace, const ApplicationId& id,
+                         const std::map<std::string, std::string>& files) {
+  for (const fs::path& folder : workspace.user_dirs)
+    HEDDLE_TRY(MakePrivateFolder(folder, workspace.account));
+  HEDDLE_TRY(MakePrivateFolder(workspace.log_dir, workspace.account));
+
+  const ActAs owner(workspace.account);
+  // The user can make this fail, so it does not count as a failure of the disk.
+  if (const Result<> filled = FillWorkspace(workspace, id, files); !filled)
+    return Invalid("{}", filled.error().message);
+  return {};
+}
+
+Result<> LinkFiles(const Workspace& workspace, const std::map<std::string, fs::path>& links) {
+  const ActAs owner(workspace.account);
+  if (links.contains("tmp")) rmdir((workspace.work_dir / "tmp").c_str());
   // Every folder is made before any link, so that no name can lead through another's link.
-  for (const auto& [name, target] : workspace.links) {
+  for (const auto& [name, target] : links)
     HEDDLE_TRY(MakeDirectories((workspace.work_dir / name).parent_path()));
-  }
-  for (const auto& [name, target] : workspace.links) {
+  for (const auto& [name, target] : links) {
     if (symlink(target.c_str(), (workspace.work_dir / name).c_str()) != 0)
       return SystemFailure("link the resource", name);
   }
@@ -122,7 +170,8 @@ std::string DescribeFailure(int status, const fs::path& log_dir) {
     const Result<LogSlice> slice = OpenLogSlice(log_dir, file.name, -kQuotedLogBytes, std::nullopt);
     if (!slice) continue;
     std::string tail(slice->bytes, '\0');
-    tail.resize(std::max<ssize_t>(read(slice->file.get(), tail.data(), tail.size()), 0));
+    tail.resize(std::max<ssize_t>(
+        pread(slice->file.get(), tail.data(), tail.size(), static_cast<off_t>(slice->offset)), 0));
     text += fmt::format("\nThe end of {}:\n{}", file.name, Trim(tail));
   }
   return Shorten(text, 4 * kQuotedLogBytes);

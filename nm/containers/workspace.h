@@ -1,30 +1,30 @@
+// A container's folders, and the scripts that start it.
+
 #pragma once
 
-// A container's folders, and the script that starts it.
-
-#include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "common/ids.h"
 #include "common/launch_spec.h"
-#include "common/result.h"
+#include "nm/accounts.h"
 
 namespace heddle::nm {
 
 inline constexpr const char* kLaunchScript = "launch_container.sh";
+inline constexpr const char* kPrepareScript = "prepare_container.sh";
 inline constexpr const char* kTokenFile = "container_tokens";
-inline constexpr const char* kScriptOutput = "prelaunch.out";
-inline constexpr const char* kScriptErrors = "prelaunch.err";
 
 struct Workspace {
-  std::filesystem::path work_dir;
-  std::filesystem::path log_dir;
-  std::vector<std::filesystem::path> application_dirs = {};
-  std::map<std::string, std::filesystem::path> links = {};  // To the fetched files.
-  std::string script = {};
-  std::string credentials = {};
+  fs::path work_dir;
+  fs::path log_dir;
+  std::vector<fs::path> user_dirs = {};  // On each disk that it may use.
+  std::optional<Account> account = {};
+
+  std::vector<fs::path> ApplicationDirs(const ApplicationId& id) const;
 };
 
 // Refuses file names that lead out of the working directory, and what a shell cannot take.
@@ -32,12 +32,20 @@ Result<> CheckLaunchSpec(const LaunchSpec& spec);
 
 // YARN's contract: values and command are shell text within double quotes, and the command is then
 // run by a second shell. Variables in `reserved` are the node's to set, and are left out.
-std::string LaunchScript(const LaunchSpec& spec, const std::filesystem::path& log_dir,
-                         const std::set<std::string>& reserved);
+//
+// For an image, kPrepareScript runs on the host. Then kLaunchScript runs inside, with the
+// `defaults` that the image lacks; or else the first writes the variables for its entrypoint to
+// descriptor 3.
+std::map<std::string, std::string> LaunchScripts(
+    const LaunchSpec& spec, const fs::path& log_dir, const std::set<std::string>& reserved,
+    const std::map<std::string, std::string>& defaults);
 
-Result<> CreateWorkspace(const Workspace& workspace);
+// These two block, and act as the account in its folders.
+Result<> CreateWorkspace(const Workspace& workspace, const ApplicationId& id,
+                         const std::map<std::string, std::string>& files);
+Result<> LinkFiles(const Workspace& workspace, const std::map<std::string, fs::path>& links);
 
 // The exit code, with the ends of the container's error logs.
-std::string DescribeFailure(int status, const std::filesystem::path& log_dir);
+std::string DescribeFailure(int status, const fs::path& log_dir);
 
 }  // namespace heddle::nm

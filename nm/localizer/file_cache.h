@@ -1,18 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "common/io/event_loop.h"
-#include "common/launch_spec.h"
 #include "nm/containers/container.h"
 #include "nm/containers/janitor.h"
-#include "nm/containers/layout.h"
-#include "nm/localizer/fetch.h"
-#include "nm/settings.h"
+#include "nm/localizer/files_helper.h"
+#include "nm/node_store.h"
 
 namespace heddle::nm {
 
@@ -20,42 +20,48 @@ namespace heddle::nm {
 class FileCache {
  public:
   using Ready = std::function<void(const Result<fs::path>&)>;
-
   // A file stays while a lease on it exists.
   using Lease = std::shared_ptr<const void>;
 
-  FileCache(EventLoop& loop, const Settings& settings, const Layout& layout, Janitor& janitor)
-      : settings_(settings),
-        layout_(layout),
-        janitor_(janitor),
-        fetchers_(loop, settings.fetch_threads) {}
+  FileCache(const Settings& settings, FilesHelper& helper, Janitor& janitor, NodeStore& store)
+      : settings_(settings), helper_(helper), janitor_(janitor), store_(store) {}
 
-  // Calls `ready` at once if the file is there.
-  Lease Acquire(const FileSource& source, const Ticket& ticket, Ready ready);
+  // Gives the folders of the files that it still has. They are not synced, so none outlives a
+  // reboot.
+  Result<std::set<fs::path>> Recover(bool rebooted);
 
+  // Calls `ready` at once if the file is there, and else fetches it to the disk of one of the
+  // user's folders.
+  Lease Acquire(const FileSource& source, const Ticket& ticket,
+                const std::vector<fs::path>& user_dirs, Ready ready);
+  // Null if the file is not there.
+  Lease Hold(const FileSource& source, const Ticket& ticket) const;
+
+  // Drops unused files, oldest first, until the rest is within the target.
+  void Trim();
   void DropApplication(const ApplicationId& id);
 
  private:
   using Key = std::pair<std::string, FileSource>;  // By owner first.
   struct Entry {
     fs::path folder;
-    std::optional<Fetched> fetched;
+    fs::path path;  // Once it is fetched.
+    uint64_t bytes = 0;
     std::vector<Ready> waiting;
     uint64_t last_use = 0;
   };
   using Entries = std::map<Key, std::shared_ptr<Entry>>;
 
-  void Finish(Entries::iterator entry, const Result<Fetched>& fetched);
-  void Trim();
+  void Finish(Entries::iterator entry, const Result<wire::FilesReply>& fetched);
   Entries::iterator Drop(Entries::iterator entry);
 
   const Settings& settings_;
-  const Layout& layout_;
+  FilesHelper& helper_;
   Janitor& janitor_;
+  NodeStore& store_;
   Entries entries_;
-  uint64_t uses_ = 0;
+  uint64_t uses_ = Millis(WallTime()) * 1000;  // It names folders, so it never repeats.
   uint64_t bytes_ = 0;
-  WorkerPool fetchers_;
 };
 
 }  // namespace heddle::nm

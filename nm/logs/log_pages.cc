@@ -4,8 +4,8 @@
 #include <boost/json/value.hpp>
 
 #include "common/http/escape.h"
+#include "common/log_files.h"
 #include "common/text.h"
-#include "nm/logs/log_files.h"
 
 namespace heddle::nm {
 namespace {
@@ -21,8 +21,10 @@ Result<http::Response> FileText(const fs::path& log_dir, const std::string& name
                                 const http::Request& request) {
   HEDDLE_ASSIGN(const std::optional<int64_t> start, ReadOffset(request, "start"));
   HEDDLE_ASSIGN(const std::optional<int64_t> end, ReadOffset(request, "end"));
-  HEDDLE_ASSIGN(LogSlice slice, OpenLogSlice(log_dir, name, start.value_or(0), end));
-  return http::Response{.file = std::move(slice.file), .file_bytes = slice.bytes};
+  HEDDLE_ASSIGN(LogSlice slice, OpenLogSlice(log_dir, name, start, end));
+  http::Response response;
+  response.parts.push_back({"", std::move(slice.file), slice.offset, slice.bytes});
+  return response;
 }
 
 Result<http::Response> ContainerPage(const ContainerId& id, const std::string& user,
@@ -51,7 +53,8 @@ http::Response ApplicationListing(const Layout& layout, const ApplicationId& id)
         // Escaped, since a name need not be UTF-8.
         listing.push_back({{"containerId", container},
                            {"fileName", http::EscapeSegment(file.name)},
-                           {"fileSize", file.size}});
+                           {"fileSize", file.size},
+                           {"fileStart", file.start}});
       }
     }
   }
@@ -68,8 +71,8 @@ Result<http::Response> RouteLogs(const Layout& layout, const http::Request& requ
     return Fail(Code::kNotFound, "logs are at /node/containerlogs/CONTAINER/USER");
   }
   HEDDLE_ASSIGN(const ContainerId id, ParseContainerId(path[2]));
-  if (path.size() == 4) return ContainerPage(id, path[3], layout.LogDir(id));
-  return FileText(layout.LogDir(id), path[4], request);
+  if (path.size() == 4) return ContainerPage(id, path[3], layout.FindLogs(id));
+  return FileText(layout.FindLogs(id), path[4], request);
 }
 
 }  // namespace

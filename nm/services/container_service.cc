@@ -8,15 +8,29 @@
 namespace heddle::nm {
 namespace {
 
-Result<> StartOne(Runner& runner, TokenCheck& tokens,
-                  const wire::StartContainersRequest::Start& start, const rpc::Caller& caller) {
-  HEDDLE_ASSIGN(Ticket ticket, tokens.Redeem(FromWire(start.token()), caller, WallTime()));
+Result<> StartOne(const ContainerService& service, const wire::StartContainersRequest::Start& start,
+                  const rpc::Caller& caller) {
+  HEDDLE_ASSIGN(Ticket ticket, service.tokens.Redeem(FromWire(start.token()), caller, WallTime()));
   LaunchSpec spec = FromWire(start.context());
   HEDDLE_TRY(CheckLaunchSpec(spec));
-  return runner.Enter()->Start(std::move(ticket), std::move(spec));
+  HEDDLE_ASSIGN(const std::optional<Image> image, ReadImage(spec));
+  if (image) HEDDLE_TRY(CheckImage(*image, service.settings.images));
+  HEDDLE_ASSIGN(const std::optional<std::string> secret,
+                service.shuffle.ReadSecret(spec.service_data));
+  const ApplicationId application = ticket.id.application();
+  const std::string user = ticket.user;
+  HEDDLE_TRY(service.runner.Enter()->Start(std::move(ticket), std::move(spec)));
+  if (secret) service.shuffle.AddJob(application, user, *secret);
+  return {};
 }
 
-void StartAll(Runner& runner, TokenCheck& tokens, const wire::StartContainersRequest& request,
+// A master that is told of a change does not ask again, so a crash must not undo it.
+template <typename Response>
+void ReplyWhenSynced(NodeStore& store, const rpc::Responder& responder, const Response& response) {
+  store.AfterSync([responder, response] { responder.Reply(response); });
+}
+
+void StartAll(const ContainerService& service, const wire::StartContainersRequest& request,
               const rpc::Responder& responder) {
   // A client notices a refusal only under its container's id, so without one the whole call fails.
   std::vector<ContainerId> ids;
@@ -30,14 +44,18 @@ void StartAll(Runner& runner, TokenCheck& tokens, const wire::StartContainersReq
   }
   wire::StartContainersResponse response;
   for (int index = 0; index < request.starts_size(); ++index) {
-    if (const Result<> started =
-            StartOne(runner, tokens, request.starts(index), responder.caller())) {
+    if (const Result<> started = StartOne(service, request.starts(index), responder.caller())) {
       ToWire(ids[index], response.add_succeeded());
     } else {
       rpc::ToWire(ids[index], started.error(), response.add_failed());
     }
   }
-  responder.Reply(response);
+  for (const auto& [name, data] : service.shuffle.Describe()) {
+    wire::BytesPair& pair = *response.add_services();
+    pair.set_key(name);
+    pair.set_value(data);
+  }
+  ReplyWhenSynced(service.store, responder, response);
 }
 
 Result<> CheckOwner(const ContainerId& id, const rpc::Caller& caller) {
@@ -64,57 +82,72 @@ Result<> WriteStatus(const Agent& agent, const ContainerId& id, const ResourceTy
   return {};
 }
 
+void StopAll(const ContainerService& service, const wire::ContainerList& request,
+             const rpc::Responder& responder) {
+  wire::StopContainersResponse response;
+  for (const wire::ContainerId& each : request.ids()) {
+    const ContainerId id = FromWire(each);
+    Result<> stopped = CheckOwner(id, responder.caller());
+    if (stopped) stopped = service.runner.Enter()->Stop(id);
+    if (stopped) {
+      *response.add_succeeded() = each;
+    } else {
+      rpc::ToWire(id, stopped.error(), response.add_failed());
+    }
+  }
+  ReplyWhenSynced(service.store, responder, response);
+}
+
+void UpdateAll(const ContainerService& service, const wire::UpdateContainersRequest& request,
+               const rpc::Responder& responder) {
+  wire::StopContainersResponse response;
+  for (const wire::Token& token : request.tokens()) {
+    const Result<Ticket> ticket =
+        service.tokens.Redeem(FromWire(token), responder.caller(), WallTime());
+    if (!ticket) {
+      responder.Refuse(ticket.error());
+      return;
+    }
+    if (const Result<> resized =
+            service.runner.Enter()->Resize(ticket->id, ticket->size, ticket->version)) {
+      ToWire(ticket->id, response.add_succeeded());
+    } else {
+      rpc::ToWire(ticket->id, resized.error(), response.add_failed());
+    }
+  }
+  ReplyWhenSynced(service.store, responder, response);
+}
+
 }  // namespace
 
-void ServeContainers(rpc::Server& server, Runner& runner, TokenCheck& tokens, ManagerLink& link,
-                     const ResourceTypes& types) {
+void ServeContainers(rpc::Server& server, const ContainerService& service) {
   server.On(wire::kStartContainers,
-            [&](const wire::StartContainersRequest& request, const rpc::Responder& responder) {
-              link.WhenNotRegistering([&runner, &tokens, request, responder] {
-                StartAll(runner, tokens, request, responder);
-              });
+            [service](const auto& request, const rpc::Responder& responder) {
+              service.link.WhenNotRegistering(
+                  [service, request, responder] { StartAll(service, request, responder); });
             });
-  server.Answer(wire::kStopContainers,
-                [&](const wire::ContainerList& request, const rpc::Caller& caller,
-                    wire::StopContainersResponse& response) -> Result<> {
-                  for (const wire::ContainerId& each : request.ids()) {
-                    const ContainerId id = FromWire(each);
-                    Result<> stopped = CheckOwner(id, caller);
-                    if (stopped) stopped = runner.Enter()->Stop(id);
-                    if (stopped) {
-                      *response.add_succeeded() = each;
-                    } else {
-                      rpc::ToWire(id, stopped.error(), response.add_failed());
-                    }
-                  }
-                  return {};
-                });
-  server.Answer(wire::kUpdateContainers,
-                [&](const wire::UpdateContainersRequest& request, const rpc::Caller& caller,
-                    wire::StopContainersResponse& response) -> Result<> {
-                  for (const wire::Token& token : request.tokens()) {
-                    HEDDLE_ASSIGN(const Ticket ticket,
-                                  tokens.Redeem(FromWire(token), caller, WallTime()));
-                    if (const Result<> resized =
-                            runner.Enter()->Resize(ticket.id, ticket.size, ticket.version)) {
-                      ToWire(ticket.id, response.add_succeeded());
-                    } else {
-                      rpc::ToWire(ticket.id, resized.error(), response.add_failed());
-                    }
-                  }
-                  return {};
-                });
+  server.On(wire::kStopContainers, std::bind_front(&StopAll, service));
+  server.On(wire::kUpdateContainers, std::bind_front(&UpdateAll, service));
   server.Answer(wire::kGetStatuses,
-                [&](const wire::ContainerList& request, const rpc::Caller& caller,
-                    wire::ContainerStatusesResponse& response) -> Result<> {
+                [service](const wire::ContainerList& request, const rpc::Caller& caller,
+                          wire::ContainerStatusesResponse& response) -> Result<> {
                   for (const wire::ContainerId& each : request.ids()) {
                     const ContainerId id = FromWire(each);
                     Result<> written = CheckOwner(id, caller);
-                    if (written) written = WriteStatus(runner.agent(), id, types, response);
+                    if (written)
+                      written =
+                          WriteStatus(service.runner.agent(), id, service.settings.types, response);
                     if (!written) rpc::ToWire(id, written.error(), response.add_failed());
                   }
                   return {};
                 });
+  server.Answer(
+      wire::kSignalOnNode,
+      [service](const wire::SignalRequest& request, const rpc::Caller& caller, auto&) -> Result<> {
+        HEDDLE_TRY(CheckOwner(FromWire(request.id()), caller));
+        return service.runner.Enter()->Signal(FromWire(request.id()),
+                                              static_cast<ContainerSignal>(request.command()));
+      });
 }
 
 }  // namespace heddle::nm

@@ -1,15 +1,24 @@
 #pragma once
 
-#include "common/resources/resource_types.h"
 #include "common/rpc/server.h"
 #include "nm/containers/runner.h"
 #include "nm/services/manager_link.h"
 #include "nm/services/token_check.h"
+#include "nm/shuffle/shuffle.h"
 
 namespace heddle::nm {
 
+// What the calls of masters reach.
+struct ContainerService {
+  const Settings& settings;
+  Runner& runner;
+  TokenCheck& tokens;
+  ManagerLink& link;
+  Shuffle& shuffle;
+  NodeStore& store;
+};
+
 // Adds the calls with which masters start, stop and ask about containers.
-void ServeContainers(rpc::Server& server, Runner& runner, TokenCheck& tokens, ManagerLink& link,
-                     const ResourceTypes& types);
+void ServeContainers(rpc::Server& server, const ContainerService& service);
 
 }  // namespace heddle::nm

@@ -28,10 +28,12 @@ void WriteHeld(const Ticket& ticket, const ResourceTypes& types, wire::HeldConta
 }  // namespace
 
 ManagerLink::ManagerLink(EventLoop& loop, const Settings& settings, Runner& runner,
-                         TokenCheck& tokens, std::function<void(const Error&)> on_dismissed)
+                         TokenCheck& tokens, Vitals& vitals,
+                         std::function<void(const Error&)> on_dismissed)
     : settings_(settings),
       runner_(runner),
       tokens_(tokens),
+      vitals_(vitals),
       on_dismissed_(std::move(on_dismissed)),
       channel_(loop, {.addresses = settings.managers,
                       .protocol = wire::kTrackerProtocol,
@@ -47,9 +49,11 @@ void ManagerLink::Begin(const NodeId& node, int32_t http_port) {
 void ManagerLink::WriteStatus(wire::NodeStatus* status) const {
   ToWire(node_, status->mutable_node());
   status->set_response_id(response_id_);
-  status->mutable_health()->set_healthy(true);
-  status->mutable_health()->set_report("");
+  status->mutable_health()->set_healthy(vitals_.healthy());
+  status->mutable_health()->set_report(vitals_.Report());
   status->mutable_health()->set_time_ms(Millis(WallTime()));
+  ToWire(vitals_.containers_usage, status->mutable_containers_usage());
+  ToWire(vitals_.node_usage, status->mutable_node_usage());
 }
 
 void ManagerLink::Register() {
@@ -58,7 +62,10 @@ void ManagerLink::Register() {
   wire::RegisterNodeRequest request;
   ToWire(node_, request.mutable_node());
   request.set_http_port(http_port_);
-  ToWire(settings_.capacity, settings_.types, request.mutable_capacity());
+  registered_capacity_ = vitals_.capacity;
+  ToWire(vitals_.capacity, settings_.types, request.mutable_capacity());
+  if (!vitals_.attributes.empty())
+    ToWire(vitals_.attributes, request.mutable_attributes()->mutable_attributes());
   request.mutable_version()->assign(kWireVersion);
   WriteStatus(request.mutable_status());
   for (const auto& [id, container] : agent.containers()) {
@@ -94,10 +101,11 @@ void ManagerLink::Registered(const Result<wire::RegisterNodeResponse>& response)
     on_dismissed_({Code::kAccessDenied, response->diagnostics()});
   } else {
     LOG(INFO) << "registered as " << ToString(node_) << " with "
-              << settings_.types.Format(settings_.capacity);
+              << settings_.types.Format(registered_capacity_);
     pause_ = 0ms;
     tokens_.container_keys().Add(ReadKey(response->container_key()));
     tokens_.node_keys().Add(ReadKey(response->node_key()));
+    tokens_.StoreKeys(response->manager_id());
     runner_.Enter()->Registered(response->manager_id());
     AnnounceReady();
     Beat();
@@ -119,6 +127,11 @@ void ManagerLink::ReportNow() {
 
 void ManagerLink::Beat() {
   resting_ = has_news_ = false;
+  // Only a registration can say that a GPU has failed.
+  if (vitals_.capacity != registered_capacity_ && !leaving_) {
+    Register();
+    return;
+  }
   const Agent& agent = runner_.agent();
   wire::HeartbeatRequest request;
   WriteStatus(request.mutable_status());
@@ -133,6 +146,13 @@ void ManagerLink::Beat() {
   std::vector<ContainerId> reported(agent.unreported().begin(), agent.unreported().end());
   for (const ContainerId& id : reported)
     ToWire(agent.ended().at(id).exit, request.mutable_status()->add_containers());
+  for (const auto& [id, outcome] : std::exchange(vitals_.gathered_logs, {})) {
+    wire::HeartbeatRequest::GatheredLogs& report = *request.add_gathered_logs();
+    ToWire(id, report.mutable_id());
+    report.set_outcome(outcome ? wire::HeartbeatRequest::GatheredLogs::SUCCEEDED
+                               : wire::HeartbeatRequest::GatheredLogs::FAILED);
+    report.set_diagnostics(outcome ? "" : outcome.error().message);
+  }
   channel_.Call(
       wire::kHeartbeat, request,
       [this, reported = std::move(reported)](const auto& response) { Beaten(response, reported); });
@@ -168,7 +188,13 @@ void ManagerLink::Obey(const wire::HeartbeatResponse& response) {
   response_id_ = response.response_id();
   if (response.has_container_key()) tokens_.container_keys().Add(ReadKey(response.container_key()));
   if (response.has_node_key()) tokens_.node_keys().Add(ReadKey(response.node_key()));
+  if (response.has_container_key() || response.has_node_key())
+    tokens_.StoreKeys(tokens_.stored_manager_id());
   const auto agent = runner_.Enter();
+  for (const wire::SignalRequest& order : response.signals()) {
+    std::ignore =
+        agent->Signal(FromWire(order.id()), static_cast<ContainerSignal>(order.command()));
+  }
   const auto capacity = FromWire(response.capacity(), settings_.types);
   if (response.has_capacity() && capacity && IsPossibleAmount(capacity->amounts))
     agent->SetCapacity(capacity->amounts);

@@ -6,6 +6,7 @@
 #include "common/io/event_loop.h"
 #include "common/rpc/channel.h"
 #include "nm/containers/runner.h"
+#include "nm/health/vitals.h"
 #include "nm/services/token_check.h"
 #include "nm/settings.h"
 #include "proto/wire/tracker.pb.h"
@@ -18,7 +19,7 @@ class ManagerLink {
  public:
   // `on_dismissed` is called if the manager tells the node to go.
   ManagerLink(EventLoop& loop, const Settings& settings, Runner& runner, TokenCheck& tokens,
-              std::function<void(const Error&)> on_dismissed);
+              Vitals& vitals, std::function<void(const Error&)> on_dismissed);
 
   void Begin(const NodeId& node, int32_t http_port);
   void ReportNow();
@@ -43,6 +44,8 @@ class ManagerLink {
   const Settings& settings_;
   Runner& runner_;
   TokenCheck& tokens_;
+  Vitals& vitals_;
+  Resource registered_capacity_;
   std::function<void(const Error&)> on_dismissed_;
   rpc::Channel channel_;
   Timer timer_;

@@ -4,12 +4,21 @@
 
 #include "common/files.h"
 #include "common/rpc/codec.h"
+#include "nm/containers/container_records.h"
+#include "proto/heddle/node_records.pb.h"
 #include "proto/wire/tokens.pb.h"
 
 namespace heddle::nm {
 namespace {
 
 constexpr size_t kKeptKeys = 8;
+constexpr std::string_view kKeysRecord = "keys";
+constexpr std::string_view kKeyInUsePrefix = "key-in-use/";
+
+void WriteKey(const SigningKey& key, wire::SigningKey* out) {
+  out->set_id(key.id);
+  out->set_secret(key.secret);
+}
 
 }  // namespace
 
@@ -22,6 +31,30 @@ void TokenCheck::Keys::Add(SigningKey key) {
 const SigningKey* TokenCheck::Keys::Find(int32_t id) const {
   const auto found = std::ranges::find(keys_, id, &SigningKey::id);
   return found == keys_.end() ? nullptr : &*found;
+}
+
+Result<> TokenCheck::Recover(NodeStore& store) {
+  store_ = &store;
+  HEDDLE_ASSIGN(const auto keys, store.ReadOne<stored::NodeKeys>(kKeysRecord));
+  for (const wire::SigningKey& key : keys.container_keys())
+    container_keys_.Add({key.id(), key.secret()});
+  for (const wire::SigningKey& key : keys.node_keys()) node_keys_.Add({key.id(), key.secret()});
+  manager_id_ = keys.manager_id();
+  HEDDLE_ASSIGN(const auto in_use, store.ReadByApplication<wire::SigningKey>(kKeyInUsePrefix));
+  for (const auto& [id, key] : in_use) keys_in_use_[id] = {key.id(), key.secret()};
+  return {};
+}
+
+void TokenCheck::StoreKeys(int64_t manager_id) {
+  stored::NodeKeys keys;
+  for (const SigningKey& key : container_keys_.all()) WriteKey(key, keys.add_container_keys());
+  for (const SigningKey& key : node_keys_.all()) WriteKey(key, keys.add_node_keys());
+  keys.set_manager_id(manager_id_ = manager_id);
+  store_->Write(kKeysRecord, "", keys);
+}
+
+void TokenCheck::ForgetApplication(const ApplicationId& id) {
+  if (keys_in_use_.erase(id) > 0 && store_ != nullptr) store_->Erase(kKeyInUsePrefix, ToString(id));
 }
 
 Result<rpc::TokenHolder> TokenCheck::Authenticate(std::string_view identifier) {
@@ -57,19 +90,16 @@ Result<Ticket> TokenCheck::Redeem(const Token& token, const rpc::Caller& caller,
   }
   if (!StaysInside(message.user()))
     return Invalid("'{}' cannot name a user's folder", message.user());
-  HEDDLE_ASSIGN(ResourceSpec size, FromWire(message.resource(), types_));
-  if (const SigningKey* node_key = node_keys_.Find(caller.key_id))
-    keys_in_use_[id.application()] = *node_key;
-  return Ticket{id,
-                message.user(),
-                std::move(size),
-                message.priority().value(),
-                message.request_id(),
-                message.created_ms(),
-                message.manager_id(),
-                FromMillis(message.expiry_ms()) - now,
-                message.version(),
-                {message.tags().begin(), message.tags().end()}};
+  HEDDLE_ASSIGN(Ticket ticket, ReadTicket(message, types_));
+  const SigningKey* node_key = node_keys_.Find(caller.key_id);
+  if (node_key != nullptr &&
+      std::exchange(keys_in_use_[id.application()], *node_key) != *node_key && store_ != nullptr) {
+    wire::SigningKey record;
+    WriteKey(*node_key, &record);
+    store_->Write(kKeyInUsePrefix, ToString(id.application()), record);
+  }
+  ticket.time_left = FromMillis(message.expiry_ms()) - now;
+  return ticket;
 }
 
 }  // namespace heddle::nm

@@ -9,6 +9,7 @@
 #include "common/rpc/server.h"
 #include "common/security/signer.h"
 #include "nm/containers/container.h"
+#include "nm/node_store.h"
 
 namespace heddle::nm {
 
@@ -22,6 +23,7 @@ class TokenCheck {
     const SigningKey* Find(int32_t id) const;
     const SigningKey& newest() const { return keys_.back(); }
     bool empty() const { return keys_.empty(); }
+    const std::deque<SigningKey>& all() const { return keys_; }
 
    private:
     std::deque<SigningKey> keys_;
@@ -38,10 +40,18 @@ class TokenCheck {
   // Gives what a container token says, if it is genuine, for this node, and the caller's.
   Result<Ticket> Redeem(const Token& token, const rpc::Caller& caller, Time now);
 
-  void ForgetApplication(const ApplicationId& id) { keys_in_use_.erase(id); }
+  void ForgetApplication(const ApplicationId& id);
+
+  // Reads the keys from the store, and keeps them there from now on.
+  Result<> Recover(NodeStore& store);
+  // To be called once keys have been added.
+  void StoreKeys(int64_t manager_id);
+  int64_t stored_manager_id() const { return manager_id_; }
 
  private:
   const ResourceTypes& types_;
+  NodeStore* store_ = nullptr;
+  int64_t manager_id_ = 0;
   NodeId node_;
   Keys node_keys_;
   Keys container_keys_;

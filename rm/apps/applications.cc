@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "rm/apps/gpu_choice.h"
 
 namespace heddle::rm {
 namespace {
@@ -39,6 +40,7 @@ Result<> Applications::Admit(Submission& submission, const Queue& queue) {
   const std::string& label = submission.label ? *submission.label : queue.spec.default_label;
   if (submission.label) HEDDLE_TRY(scheduler_.CheckLabel(queue, label));
   HEDDLE_TRY(gangs_.Check(submission, queue));
+  HEDDLE_TRY(ReadGpuChoice(submission.tags));
   if (!submission.unmanaged) {
     const auto is_total = [](const AskRow& row) { return row.location == kAnywhere; };
     std::vector<AskRow>& rows = submission.master_asks;
@@ -89,6 +91,7 @@ void Applications::GoLive(Application& application, Queue& queue) {
   Tenant& tenant =
       scheduler_.AddTenant(submission.id, submission.user, queue, submission.priority, running);
   tenant.label = submission.label;
+  tenant.gpu_choice = ReadGpuChoice(submission.tags).value_or(nullptr);
   application.live = std::make_unique<Application::Live>(tenant, timeline_);
   gangs_.Join(application, !application.attempts.empty());
   WatchDeadline(application);

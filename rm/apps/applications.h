@@ -62,6 +62,7 @@ class Applications {
   Result<> CheckMayChange(const ApplicationId& id, const Identity& identity) const;
   Result<> Kill(const ApplicationId& id, std::string_view diagnostics);
   Result<> FailAttempt(const AttemptId& id, std::string_view diagnostics);
+  Result<> Signal(const ContainerId& id, ContainerSignal signal);
   Result<int32_t> SetPriority(const ApplicationId& id, int32_t priority);
 
   // Gives whether that changed anything.

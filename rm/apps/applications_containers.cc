@@ -20,6 +20,14 @@ void Applications::Resized(const Container& container, bool grew) {
   effects_.MasterHasNews(container.id.application());
 }
 
+Result<> Applications::Signal(const ContainerId& id, ContainerSignal signal) {
+  const Container* container = scheduler_.Find(id);
+  if (container == nullptr)
+    return Fail(Code::kContainerNotFound, "Container with id '{}' doesn't exist in RM", id);
+  nodes_.OrderSignal(*container->node, id, signal);
+  return {};
+}
+
 void Applications::Warned(const Container& container) {
   Application* application = FindLive(container.id.application());
   if (application == nullptr) return;

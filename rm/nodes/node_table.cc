@@ -34,6 +34,11 @@ void NodeTable::OrderResize(const Node& node, const ContainerId& id) {
   effects_.NodeHasOrders(node.id);
 }
 
+void NodeTable::OrderSignal(const Node& node, const ContainerId& id, ContainerSignal signal) {
+  nodes_[node.number].pending.signals.emplace(id, signal);
+  effects_.NodeHasOrders(node.id);
+}
+
 void NodeTable::OrderForget(const Node& node, const ContainerId& id) {
   TrackedNode& tracked = nodes_[node.number];
   if (tracked.present()) tracked.pending.forget.push_back(id);

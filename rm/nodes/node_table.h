@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "common/ids.h"
+#include "common/launch_spec.h"
 #include "common/lifecycle.h"
 #include "common/timeline.h"
 #include "rm/effects.h"
@@ -65,8 +67,11 @@ struct NodeOrders {
   std::vector<ContainerId> forget;
 
   std::vector<ContainerId> resize;
+  std::set<std::pair<ContainerId, ContainerSignal>> signals;
 
-  bool urgent() const { return !kill.empty() || !resize.empty() || !finished_applications.empty(); }
+  bool urgent() const {
+    return !kill.empty() || !resize.empty() || !finished_applications.empty() || !signals.empty();
+  }
 };
 
 struct TrackedNode {
@@ -85,6 +90,9 @@ struct TrackedNode {
   NodeState state = NodeState::kNew;
   bool draining = false;
   Resource own_capacity;  // As the node has it; an operator may set another.
+  Attributes own_attributes;
+  Usage containers_usage;
+  Usage node_usage;
   std::string health_report;
   int64_t health_time_ms = 0;
   Watchdog liveness;
@@ -111,6 +119,7 @@ class NodeTable {
   void OrderKill(const Node& node, const ContainerId& id);
   void OrderFinish(const Node& node, const ApplicationId& id);
   void OrderResize(const Node& node, const ContainerId& id);
+  void OrderSignal(const Node& node, const ContainerId& id, ContainerSignal signal);
   void OrderForget(const Node& node, const ContainerId& id);
 
   // Masters hear of each node that becomes unusable, or usable again.

@@ -8,6 +8,8 @@ namespace heddle::rm {
 namespace {
 
 constexpr size_t kMaxHealthReport = 4096;
+constexpr size_t kMaxOwnAttributes = 256;
+constexpr size_t kMaxOwnAttributeText = 1024;
 
 template <typename T>
 void AppendAll(std::vector<T>& to, const std::vector<T>& from) {
@@ -20,6 +22,7 @@ void RepeatOrders(TrackedNode& tracked) {
   AppendAll(tracked.pending.finished_applications, tracked.last_sent.finished_applications);
   AppendAll(tracked.pending.forget, tracked.last_sent.forget);
   AppendAll(tracked.pending.resize, tracked.last_sent.resize);
+  tracked.pending.signals.merge(tracked.last_sent.signals);
   tracked.last_sent = {};
 }
 
@@ -37,6 +40,15 @@ Result<> NodeTracker::Check(const NodeRegistration& registration) const {
                         rules.drain_deadline.value_or(Time::max()) > timeline_.now();
   if (!rulebook_.hosts.Admits(registration.id.host) && !draining)
     return Invalid("the include and exclude files do not admit its host");
+  const auto unfit = [](const auto& entry) {
+    return !entry.first.starts_with("nm.yarn.io/") ||
+           entry.first.size() + entry.second.size() > kMaxOwnAttributeText;
+  };
+  if (registration.attributes.size() > kMaxOwnAttributes ||
+      std::ranges::any_of(registration.attributes, unfit)) {
+    return Invalid("a node may report {} attributes of {} bytes, with the prefix nm.yarn.io",
+                   kMaxOwnAttributes, kMaxOwnAttributeText);
+  }
   Resource held;
   for (const HeldContainer& container : registration.containers) {
     if (container.exit) continue;
@@ -80,6 +92,7 @@ Result<> NodeTracker::Register(const NodeRegistration& registration) {
   tracked->liveness.Start(settings_.node_expiry,
                           [this, tracked] { Remove(*tracked, NodeEvent::kFellSilent); });
   tracked->own_capacity = registration.capacity;
+  tracked->own_attributes = registration.attributes;
   if (tracked->present()) ApplyRules(*tracked);
   RepeatOrders(*tracked);
   Hear(*tracked);
@@ -126,6 +139,8 @@ const TrackedNode* NodeTracker::Heartbeat(const NodeBeat& beat) {
   const bool repeated = beat.response_id != tracked->response_id;
   Hear(*tracked);
   SetHealth(*tracked, beat.health);
+  tracked->containers_usage = beat.containers_usage;
+  tracked->node_usage = beat.node_usage;
 
   ++beat_;
   for (const ContainerId& id : beat.running) SeeRunning(tracked->node, id);
@@ -172,6 +187,7 @@ void NodeTracker::ApplyRules(TrackedNode& tracked) {
                     (capacity == tracked.node.capacity && rules.draining == tracked.draining);
   if (!told) nodes_.NoteChange(tracked);
   tracked.draining = rules.draining;
+  rules.attributes.insert(tracked.own_attributes.begin(), tracked.own_attributes.end());
   scheduler_.UpdateNode(tracked.node,
                         {capacity, tracked.state == NodeState::kRunning && !rules.draining,
                          rules.label.value_or(""), std::move(rules.attributes)});

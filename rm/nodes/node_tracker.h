@@ -41,6 +41,7 @@ struct NodeRegistration {
   std::vector<HeldContainer> containers = {};
   std::vector<ApplicationId> applications = {};
   std::string rack = std::string(kDefaultRack);  // Unless the table has the host.
+  Attributes attributes = {};
 };
 
 struct NodeBeat {
@@ -49,6 +50,8 @@ struct NodeBeat {
   NodeHealth health = {};
   std::vector<ContainerId> running = {};
   std::vector<ContainerExit> ended = {};
+  Usage containers_usage = {};
+  Usage node_usage = {};
 };
 
 // Handles what nodes say, and their silence.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/text.h"
+
 namespace heddle::rm {
 namespace {
 
@@ -32,6 +34,13 @@ bool Satisfies(const Constraint& constraint, const Node& node, const Application
     const auto found = node.attributes.find(constraint.name);
     return (found != node.attributes.end() && found->second == constraint.value) ==
            constraint.equal;
+  }
+  if (constraint.kind != Constraint::Kind::kTagCount) {
+    const auto found = node.attributes.find(constraint.name);
+    if (found == node.attributes.end()) return false;
+    if (constraint.kind == Constraint::Kind::kAttributeAtLeast)
+      return ParseInteger(found->second).value_or(0) >= constraint.least;
+    return ("-" + found->second + "-").find("-" + constraint.value + "-") != std::string::npos;
   }
   const int64_t count = CountTagged(constraint, node, asker);
   return count >= constraint.least && count <= constraint.most;

@@ -11,7 +11,14 @@ namespace heddle::rm {
 
 // Affinity, anti-affinity and cardinality are all bounds on a count of tagged containers.
 struct Constraint {
-  enum class Kind : uint8_t { kTagCount, kAttribute, kAll, kAny };
+  enum class Kind : uint8_t {
+    kTagCount,
+    kAttribute,
+    kAttributeHasWords,
+    kAttributeAtLeast,
+    kAll,
+    kAny
+  };
   enum class Whose : uint8_t { kOwn, kOthers, kAnyones, kNamed };
 
   Kind kind = Kind::kAll;

@@ -9,6 +9,19 @@ namespace {
 
 constexpr size_t kMaxPlaceName = 512;
 
+bool HasGpus(const Resource& size, const ResourceTypes& types) {
+  const std::optional<size_t> slot = types.Find(kGpuName);
+  return slot && size[*slot] > 0;
+}
+
+AskRow WithConstraint(AskRow row, const std::shared_ptr<const Constraint>& added) {
+  row.constraint =
+      row.constraint == nullptr
+          ? added
+          : std::make_shared<const Constraint>(Constraint{.parts = {*row.constraint, *added}});
+  return row;
+}
+
 // For each type, the nearest queue that sets a limit decides.
 Resource WithinQueueLimit(Resource largest, const Queue* queue) {
   for (size_t type = 0; type < largest.size(); ++type) {
@@ -89,8 +102,12 @@ Result<> Scheduler::SetAsks(Tenant& tenant, std::span<const AskRow> rows) {
   for (size_t index = 0; index < rows.size(); ++index) {
     const AskRow& row = rows[index];
     const bool labelled = row.count > 0 && row.location == kAnywhere;
-    board_.Set(tenant, row, sizes[index],
-               books_.PartitionOf(labelled ? LabelFor(tenant, row) : ""));
+    Partition& partition = books_.PartitionOf(labelled ? LabelFor(tenant, row) : "");
+    if (tenant.gpu_choice != nullptr && HasGpus(sizes[index], settings_.resources.types)) {
+      board_.Set(tenant, WithConstraint(row, tenant.gpu_choice), sizes[index], partition);
+    } else {
+      board_.Set(tenant, row, sizes[index], partition);
+    }
   }
   return {};
 }
@@ -123,6 +140,11 @@ void Scheduler::CancelAsks(Tenant& tenant) {
 
 Result<> Scheduler::Resize(Container& container, const Resource& size) {
   HEDDLE_ASSIGN(const Resource rounded, Normalize(size, container.tenant->queue));
+  for (size_t type = 0; type < settings_.resources.types.size(); ++type) {
+    if (settings_.resources.types[type].is_device() && rounded[type] != container.amounts()[type]) {
+      return Invalid("running processes keep the devices that they started with");
+    }
+  }
   const bool shrinks = rounded.FitsIn(container.amounts());
   if (!shrinks && !container.amounts().FitsIn(rounded))
     return Invalid("it cannot grow and shrink at once");

@@ -55,6 +55,7 @@ struct Tenant {
   bool runnable = false;  // No limit on running applications holds it back.
   std::optional<std::string> label;
 
+  std::shared_ptr<const Constraint> gpu_choice;  // For each of its asks that has GPUs.
   ContainerId next_container;
 
   Gang* gang = nullptr;

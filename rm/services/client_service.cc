@@ -50,6 +50,13 @@ Result<> FailAttempt(Manager& manager, const wire::AttemptRequest& request, cons
                                             "Attempt failed by user " + caller.user);
 }
 
+Result<> Signal(Manager& manager, const wire::SignalRequest& request, const Identity& caller,
+                wire::Empty& /*response*/) {
+  const ContainerId id = FromWire(request.id());
+  HEDDLE_TRY(manager.applications().CheckMayChange(id.application(), caller));
+  return manager.applications().Signal(id, static_cast<ContainerSignal>(request.command()));
+}
+
 Result<> SetPriority(Manager& manager, const wire::SetPriorityRequest& request,
                      const Identity& caller, wire::SetPriorityResponse& response) {
   HEDDLE_TRY(manager.applications().CheckMayChange(FromWire(request.id()), caller));
@@ -192,6 +199,7 @@ void ServeClients(Host& host, rpc::Server& server) {
   host.AnswerAs(server, wire::kFailAttempt, &FailAttempt);
   host.AnswerAs(server, wire::kSetPriority, &SetPriority);
   host.AnswerAs(server, wire::kMove, &Move);
+  host.AnswerAs(server, wire::kSignal, &Signal);
   host.AnswerAs(server, wire::kSetDeadline, &SetDeadline);
   host.Answer(server, wire::kExplain, &ExplainWait);
   host.Answer(server, wire::kGetAttempt, &GetAttempt);

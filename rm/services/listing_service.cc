@@ -125,11 +125,24 @@ Result<> GetNodeLabels(Manager& manager, const wire::Empty& /*request*/,
   return {};
 }
 
+// What operators have set, and what nodes say of themselves.
+std::map<std::string, Attributes> AttributesByHost(Manager& manager) {
+  std::map<std::string, Attributes> by_host;
+  for (const auto& [host, rules] : manager.node_admin().rulebook().rules) {
+    if (!rules.attributes.empty()) by_host[host] = rules.attributes;
+  }
+  for (const TrackedNode& tracked : manager.nodes().all()) {
+    for (const auto& attribute : tracked.own_attributes)
+      by_host[Lower(tracked.node.id.host)].insert(attribute);
+  }
+  return by_host;
+}
+
 Result<> GetAttributes(Manager& manager, const wire::Empty& /*request*/,
                        const rpc::Caller& /*caller*/, wire::AttributesResponse& response) {
   std::set<std::string> names;
-  for (const auto& [host, rules] : manager.node_admin().rulebook().rules) {
-    for (const auto& [name, value] : rules.attributes) names.insert(name);
+  for (const auto& [host, attributes] : AttributesByHost(manager)) {
+    for (const auto& [name, value] : attributes) names.insert(name);
   }
   for (const std::string& name : names) {
     wire::AttributesResponse::Entry& entry = *response.add_entries();
@@ -142,11 +155,11 @@ Result<> GetAttributes(Manager& manager, const wire::Empty& /*request*/,
 Result<> GetHostAttributes(Manager& manager, const wire::HostAttributesRequest& request,
                            const rpc::Caller& /*caller*/, wire::HostAttributesResponse& response) {
   const std::set<std::string> wanted(request.hosts().begin(), request.hosts().end());
-  for (const auto& [host, rules] : manager.node_admin().rulebook().rules) {
-    if (rules.attributes.empty() || !(wanted.empty() || wanted.contains(host))) continue;
+  for (const auto& [host, attributes] : AttributesByHost(manager)) {
+    if (!wanted.empty() && !wanted.contains(host)) continue;
     wire::HostAttributes& entry = *response.add_hosts();
     entry.set_host(host);
-    WriteAttributes(rules.attributes, entry.mutable_attributes());
+    ToWire(attributes, entry.mutable_attributes());
   }
   return {};
 }

@@ -37,6 +37,7 @@ Result<> RegisterNode(Manager& manager, const wire::RegisterNodeRequest& request
                     registration.id));
   }
   registration.rack = std::move(rack);
+  registration.attributes = FromWire(request.attributes().attributes());
   ReadHealth(request.status(), registration.health);
   for (const wire::HeldContainer& container : request.containers()) {
     HEDDLE_ASSIGN(ResourceSpec size, FromWire(container.resource(), types));
@@ -109,6 +110,8 @@ class HeartbeatHandler {
     beat_.id.port = status.node().port();
     beat_.response_id = status.response_id();
     ReadHealth(status, beat_.health);
+    beat_.containers_usage = FromWire(status.containers_usage());
+    beat_.node_usage = FromWire(status.node_usage());
     beat_.running.clear();
     beat_.ended.clear();
     for (const wire::ContainerStatus& container : status.containers()) {
@@ -129,6 +132,11 @@ class HeartbeatHandler {
     for (const ApplicationId& id : orders.finished_applications)
       ToWire(id, response_.add_finished_applications());
     for (const ContainerId& id : orders.forget) ToWire(id, response_.add_forget());
+    for (const auto& [id, signal] : orders.signals) {
+      wire::SignalRequest& order = *response_.add_signals();
+      ToWire(id, order.mutable_id());
+      order.set_command(static_cast<wire::SignalRequest::Command>(signal));
+    }
     for (const ContainerId& id : orders.resize) {
       const Container* container = host_.manager().scheduler().Find(id);
       const Application* application = host_.manager().applications().FindLive(id.application());

@@ -102,7 +102,7 @@ void WriteApplication(const Manager& manager, const Application& application, De
   out->set_launch_ms(Millis(application.launched));
   out->set_finish_ms(Millis(application.finished));
   out->set_progress(application.ended() ? 1 : application.live->session.progress);
-  out->set_log_aggregation(wire::ApplicationReport::DISABLED);
+  if (!manager.settings().gathers_logs) out->set_log_aggregation(wire::ApplicationReport::DISABLED);
 
   ToWire(application.attempt_id(), out->mutable_attempt());
   out->set_host(OrUnknown(attempt.host));
@@ -164,7 +164,9 @@ void WriteNode(const TrackedNode& tracked, const ResourceTypes& types, wire::Nod
   out->set_containers(node.container_count);
   out->set_state(static_cast<wire::NodeState>(tracked.reported_state()));
   if (!node.partition->label.empty()) out->add_labels(node.partition->label);
-  WriteAttributes(node.attributes, out->mutable_attributes());
+  ToWire(node.attributes, out->mutable_attributes());
+  ToWire(tracked.containers_usage, out->mutable_containers_usage());
+  ToWire(tracked.node_usage, out->mutable_node_usage());
   out->set_health_report(tracked.health_report);
   out->set_health_time(tracked.health_time_ms);
 }
@@ -226,22 +228,6 @@ void WriteQueueRows(const std::vector<QueueRow>& rows, const ResourceTypes& type
     ToWire(row.guarantee, types, entry.mutable_guarantee());
     ToWire(row.cap, types, entry.mutable_cap());
     ToWire(row.used, types, entry.mutable_used());
-  }
-}
-
-void WriteAttributeKey(const std::string& name, wire::AttributeKey* out) {
-  const size_t slash = name.find('/');
-  out->set_prefix(name.substr(0, slash));
-  out->set_name(name.substr(slash + 1));
-}
-
-void WriteAttributes(const Attributes& attributes,
-                     google::protobuf::RepeatedPtrField<wire::Attribute>* out) {
-  for (const auto& [name, value] : attributes) {
-    wire::Attribute& attribute = *out->Add();
-    WriteAttributeKey(name, attribute.mutable_key());
-    attribute.set_type(wire::TEXT);
-    attribute.set_value(value);
   }
 }
 

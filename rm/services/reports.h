@@ -25,9 +25,7 @@ void WriteQueue(const Manager& manager, const Queue& queue, const wire::QueueReq
                 wire::QueueReport* out);
 void WriteQueueRows(const std::vector<QueueRow>& rows, const ResourceTypes& types,
                     wire::QueueList* out);
-void WriteAttributeKey(const std::string& name, wire::AttributeKey* out);
-void WriteAttributes(const Attributes& attributes,
-                     google::protobuf::RepeatedPtrField<wire::Attribute>* out);
+
 void WriteProfiles(const ResourceSettings& resources, wire::ResourceProfiles* out);
 
 }  // namespace heddle::rm

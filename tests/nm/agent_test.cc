@@ -67,6 +67,102 @@ TEST_F(AgentTest, ASuccessorWaitsUntilTheProcessesAreGone) {
   EXPECT_EQ(agent_.ended().at({kAttempt, 1}).exit.status, kExitKilledByMaster);
 }
 
+// Four GPUs, of which 0 and 2 are linked, and so are 1 and 3.
+class GpuNode : public ::testing::Test, public Effects {
+ protected:
+  GpuNode() { Boot(); }
+
+  void Boot() {
+    const Memory memory = agent_ ? agent_->memory() : Memory();
+    agent_.emplace(AgentSettings{{8192, 8, 4}, 10min, 2, 1s}, Time(), *this);
+    agent_->SetDevices({{"0", {"2"}}, {"1", {"3"}}, {"2", {"0"}}, {"3", {"1"}}});
+    agent_->Restore(memory, {});
+  }
+  void Start(int64_t number, int64_t gpus, RetryPolicy retry = {}) {
+    Must(agent_->Start(
+        {.id = {kAttempt, number}, .user = "alice", .size = {{1024, 1, gpus}}, .time_left = 1min},
+        {.command = {}, .retry = std::move(retry)}));
+    agent_->Prepared({kAttempt, number}, {});
+    agent_->Settle();
+  }
+  // Gives whether it then runs again.
+  bool Exit(int64_t number, int32_t status, Duration wait = 1s) {
+    running_.erase(number);
+    agent_->Exited({{kAttempt, number}, status, ""});
+    agent_->Settle();
+    agent_->AdvanceTo(agent_->timeline().now() + wait);
+    return running_.contains(number);
+  }
+
+  void Prepare(const Ticket& /*ticket*/, LaunchSpec /*spec*/) override {}
+  void Spawn(const Container& container) override {
+    running_[container.ticket.id.number] = container.devices;
+  }
+  void Update(const Container& /*container*/) override {}
+  void Signal(const ContainerId& /*id*/, ContainerSignal /*signal*/) override {}
+  void Terminate(const ContainerId& /*id*/) override {}
+  void CleanContainer(const ContainerId& /*id*/) override {}
+  void CleanApplication(const ApplicationId& /*id*/, const std::string& /*user*/) override {}
+  void Store(const ContainerId& /*id*/) override {}
+  void Store(const ApplicationId& /*id*/) override {}
+  void ReportNow() override {}
+
+  std::optional<Agent> agent_;
+  std::map<int64_t, std::vector<std::string>> running_;
+};
+
+TEST_F(GpuNode, LinkedGpusGoTogetherAndSinglesKeepPairsWhole) {
+  Start(1, 1);
+  Start(2, 1);
+  Start(3, 2);
+  EXPECT_THAT(running_[1], ElementsAre("0"));
+  EXPECT_THAT(running_[2], ElementsAre("2"));
+  EXPECT_THAT(running_[3], ElementsAre("1", "3"));
+}
+
+TEST_F(GpuNode, ARestartForgetsNoGpu) {
+  Start(1, 2);
+  Boot();
+  Start(2, 2);
+  Start(3, 1);
+  EXPECT_THAT(running_[2], ElementsAre("1", "3"));
+  EXPECT_FALSE(running_.contains(3));
+  Exit(1, 0);
+  EXPECT_THAT(running_[3], ElementsAre("0"));
+}
+
+TEST_F(GpuNode, AContainerThatCouldNeverGetItsGpusHoldsUpNoOther) {
+  agent_->SetDevices({{"0"}});
+  Start(1, 2);
+  Start(2, 1);
+  EXPECT_EQ(agent_->ended().at({kAttempt, 1}).exit.status, kExitAborted);
+  EXPECT_THAT(running_[2], ElementsAre("0"));
+}
+
+TEST_F(GpuNode, RetriesFollowThePolicy) {
+  Start(1, 0, {.most = 2, .codes = {7}});
+  EXPECT_TRUE(Exit(1, 7) && Exit(1, 7));
+  EXPECT_FALSE(Exit(1, 7));
+  Start(2, 0, {.most = 2, .codes = {7}});
+  EXPECT_FALSE(Exit(2, 8));
+  Start(3, 0, {.most = -1});
+  EXPECT_FALSE(Exit(3, 143));
+  Start(4, 0, {.most = 1, .window = 1min});
+  EXPECT_TRUE(Exit(4, 1, 2min) && Exit(4, 1));
+  EXPECT_FALSE(Exit(4, 1));
+  EXPECT_THAT(agent_->containers(), IsEmpty());
+}
+
+TEST_F(GpuNode, AStopBetweenTwoRunsEndsIt) {
+  Start(1, 4, {.most = -1});
+  EXPECT_FALSE(Exit(1, 1, 0s));
+  Must(agent_->Stop({kAttempt, 1}));
+  Start(2, 4);
+  agent_->AdvanceTo(Time() + 1min);
+  EXPECT_EQ(running_.size(), 1);
+  EXPECT_THAT(running_[2], SizeIs(4));
+}
+
 class TokenCheckTest : public ::testing::Test {
  protected:
   TokenCheckTest() {

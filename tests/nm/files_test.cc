@@ -7,6 +7,7 @@
 #include "nm/containers/workspace.h"
 #include "nm/localizer/file_cache.h"
 #include "nm/logs/log_pages.h"
+#include "state/store.h"
 #include "tests/support/property.h"
 #include "tests/support/testing.h"
 
@@ -44,17 +45,18 @@ class NodeFiles : public ::testing::Test {
   }
 
   Result<Fetched> Bring(const FileSource& source) {
-    return Fetch(source, dir_.path() / std::to_string(++fetches_), 1 << 20);
+    return Fetch(source, dir_.path() / std::to_string(++fetches_),
+                 {Configuration(), "alice", 1 << 20});
   }
 
   // Runs the launch script, and gives the container's stdout.
   std::string Launch(const LaunchSpec& spec) const {
     const fs::path logs = dir_.path() / "the logs";
-    Must(CreateWorkspace(
-        {.work_dir = dir_.path(), .log_dir = logs, .script = LaunchScript(spec, logs, {"USER"})}));
+    const fs::path work = dir_.path() / "work";
+    Must(CreateWorkspace({work, logs}, {}, LaunchScripts(spec, logs, {"USER"}, {})));
     waitpid(Must(Spawn({.arguments = {"/bin/bash", kLaunchScript},
                         .environment = {{"USER=node"}},
-                        .directory = dir_.path()})),
+                        .directory = work})),
             nullptr, 0);
     return Must(ReadFile(logs / "stdout"));
   }
@@ -118,8 +120,7 @@ TEST_F(NodeFiles, NoResourceNameLeadsOutOfTheWorkingDirectory) {
         << name;
   }
   const fs::path cached = dir_.Write("cache/file", "").parent_path();
-  EXPECT_FALSE(CreateWorkspace(
-      {dir_.path() / "work", dir_.path() / "logs", {}, {{"a", cached}, {"a/planted", cached}}}));
+  EXPECT_FALSE(LinkFiles({dir_.path(), dir_.path()}, {{"a", cached}, {"a/planted", cached}}));
   EXPECT_FALSE(fs::exists(cached / "planted"));
   EXPECT_FALSE(CheckLaunchSpec({.command = {"true"}, .environment = {{"A;reboot", ""}}}));
 }
@@ -130,11 +131,14 @@ TEST_F(NodeFiles, TheCacheFetchesOnceAndEvictsOnlyWhatIsUnused) {
   Settings settings;
   settings.cache_bytes = 15;
   settings.max_unpacked_bytes = 100;
-  const Layout layout({dir_.path()}, {dir_.path()});
-  FileCache cache(loop, settings, layout, janitor);
+  state::MemoryStore records;
+  NodeStore store(loop, records, nullptr);
+  Children children(loop);
+  FilesHelper helper(loop, settings, children);
+  FileCache cache(settings, helper, janitor, store);
   std::vector<fs::path> paths;
   const auto acquire = [&](const FileSource& source, const std::string& user) {
-    return cache.Acquire(source, {.id = {}, .user = user, .size = {}},
+    return cache.Acquire(source, {.id = {}, .user = user, .size = {}}, {dir_.path() / user},
                          [&](const Result<fs::path>& path) { paths.push_back(*path); });
   };
   const auto await = [&](size_t count) { loop.RunUntil([&] { return paths.size() == count; }); };
@@ -143,6 +147,7 @@ TEST_F(NodeFiles, TheCacheFetchesOnceAndEvictsOnlyWhatIsUnused) {
 
   std::vector leases{acquire(source, "alice"), acquire(source, "alice"), acquire(source, "bob")};
   await(3);
+  std::ranges::sort(paths);
   EXPECT_EQ(paths[0], paths[1]);
   EXPECT_NE(paths[0], paths[2]);
   leases.pop_back();
@@ -185,9 +190,13 @@ TEST_F(NodeFiles, LogPagesServeOnlyPlainFilesOfTheContainer) {
     return ServeLogs(layout,
                      {{"node", "containerlogs", container, "alice", name}, {{"start", start}}});
   };
-  EXPECT_EQ(get("<b>out", "-4").file_bytes, 4);
+  EXPECT_EQ(get("<b>out", "-4").parts.at(0).bytes, 4);
   EXPECT_EQ(get("<b>out", "x").status, 400);
   EXPECT_EQ(get("link").status, 404);
+  if (geteuid() == 0 &&
+      chown(dir_.Write(log.parent_path() / "anothers", "x").c_str(), 1234, 1234) == 0) {
+    EXPECT_EQ(get("anothers").status, 404);
+  }
   EXPECT_EQ(get("../../secret").status, 404);
   EXPECT_THAT(ServeLogs(layout, {{"node", "containerlogs", container, "\"><i>"}, {}}).body,
               AllOf(HasSubstr("&lt;b&gt;out"), Not(HasSubstr("<b>")), Not(HasSubstr("<i>")),

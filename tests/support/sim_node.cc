@@ -5,7 +5,7 @@
 namespace heddle {
 
 void SimNode::Reboot(Time now) {
-  agent_ = std::make_unique<nm::Agent>(capacity, 10min, now, *this);
+  agent_ = std::make_unique<nm::Agent>(nm::AgentSettings{capacity, 10min}, now, *this);
   work_.clear();
   processes.clear();
   response_id_.reset();

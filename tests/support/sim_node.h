@@ -41,7 +41,11 @@ class SimNode final : public nm::Effects {
   void Register(rm::Manager& manager);
 
   void Prepare(const nm::Ticket& ticket, LaunchSpec spec) override;
-  void Spawn(const ContainerId& container) override { processes.insert(container); }
+  void Spawn(const nm::Container& container) override { processes.insert(container.ticket.id); }
+  void Update(const nm::Container& /*container*/) override {}
+  void Signal(const ContainerId& /*container*/, ContainerSignal /*signal*/) override {}
+  void Store(const ContainerId& /*container*/) override {}
+  void Store(const ApplicationId& /*application*/) override {}
   void Terminate(const ContainerId& container) override;
   void CleanContainer(const ContainerId& /*container*/) override {}
   void CleanApplication(const ApplicationId& application, const std::string& /*user*/) override {

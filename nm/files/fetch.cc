@@ -1,10 +1,11 @@
-#include "nm/localizer/fetch.h"
+#include "nm/files/fetch.h"
 
 #include <sys/stat.h>
 
 #include "common/files.h"
 #include "common/text.h"
-#include "nm/localizer/archive.h"
+#include "nm/files/archive.h"
+#include "nm/files/file_system.h"
 
 namespace heddle::nm {
 namespace {
@@ -57,33 +58,52 @@ Result<uint64_t> Bring(const FileSource& source, const fs::path& from, const fs:
   return unpacked + copied;
 }
 
-}  // namespace
-
-Result<Fetched> Fetch(const FileSource& source, const fs::path& folder, uint64_t max_bytes) {
-  if (Lower(source.scheme) != "file")
-    return Invalid("nodes fetch only file: URLs, not {}:", source.scheme);
+// Throws likewise.
+Result<Fetched> FetchInto(const FileSource& source, const fs::path& folder,
+                          const FetchTerms& terms) {
   fs::path from = fs::path(source.path).lexically_normal();
   if (!from.has_filename()) from = from.parent_path();
   if (!from.is_absolute() || !StaysInside(from.filename()))
-    return Invalid("'{}' is not an absolute path", source.path);
-  struct stat status{};
-  if (stat(from.c_str(), &status) != 0) return SystemFailure("read", from);
-  if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
-    return Invalid("{} is not a file or a folder", source.path);
-  if (const int64_t modified = ModifiedMillis(status); modified != source.modified_ms) {
-    return Invalid("{} changed after the application was submitted: its time is {}, not {}",
-                   source.path, modified, source.modified_ms);
-  }
+    return Invalid("that is not an absolute path");
   const bool open_to_all = source.visibility == FileSource::Visibility::kPublic;
-  const UnpackOptions options{max_bytes, open_to_all ? 0555U : 0500U, open_to_all ? 0755U : 0700U};
-  HEDDLE_TRY(MakeDirectories(folder));
-  try {
-    fs::permissions(folder, static_cast<fs::perms>(options.folder_mode));
-    const fs::path to = folder / from.filename();
-    HEDDLE_ASSIGN(const uint64_t bytes, Bring(source, from, to, options).In(source.path));
+  const UnpackOptions options{terms.max_bytes, open_to_all ? 0555U : 0500U,
+                              open_to_all ? 0755U : 0700U};
+  fs::create_directories(folder);
+  fs::permissions(folder, static_cast<fs::perms>(options.folder_mode));
+  const fs::path to = folder / from.filename();
+
+  if (Lower(source.scheme) == "file") {
+    struct stat status{};
+    if (stat(from.c_str(), &status) != 0) return SystemFailure("read", from);
+    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+      return Invalid("it is not a file or a folder");
+    HEDDLE_TRY(CheckUnchanged(source, ModifiedMillis(status)));
+    HEDDLE_ASSIGN(const uint64_t bytes, Bring(source, from, to, options));
     return Fetched{to, bytes};
+  }
+  const fs::path landing = to.string() + ".download";
+  const fs::path copy = landing / from.filename();
+  fs::create_directory(landing);
+  HEDDLE_TRY(Download(source, copy, terms));
+  Fetched fetched{to};
+  if (source.type == FileSource::Type::kFile && fs::is_regular_file(copy)) {
+    fetched.bytes = fs::file_size(copy);
+    fs::permissions(copy, static_cast<fs::perms>(options.file_mode));
+    fs::rename(copy, to);
+  } else {
+    HEDDLE_ASSIGN(fetched.bytes, Bring(source, copy, to, options));
+  }
+  HEDDLE_TRY(RemoveTree(landing));
+  return fetched;
+}
+
+}  // namespace
+
+Result<Fetched> Fetch(const FileSource& source, const fs::path& folder, const FetchTerms& terms) {
+  try {
+    return FetchInto(source, folder, terms).In(UrlOf(source));
   } catch (const fs::filesystem_error& error) {
-    return Fail(Code::kSystem, "cannot copy {}: {}", error.path1().string(),
+    return Fail(Code::kSystem, "{}: cannot copy {}: {}", UrlOf(source), error.path1().string(),
                 error.code().message());
   }
 }

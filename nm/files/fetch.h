@@ -5,6 +5,7 @@
 
 #include "common/launch_spec.h"
 #include "common/result.h"
+#include "nm/files/download.h"
 
 namespace heddle::nm {
 
@@ -13,8 +14,8 @@ struct Fetched {
   uint64_t bytes = 0;
 };
 
-// Copies or unpacks a source into a new folder. It blocks.
+// Copies or unpacks a source into an empty folder. It blocks, and a failure names the source.
 Result<Fetched> Fetch(const FileSource& source, const std::filesystem::path& folder,
-                      uint64_t max_bytes);
+                      const FetchTerms& terms);
 
 }  // namespace heddle::nm

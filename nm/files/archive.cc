@@ -1,4 +1,4 @@
-#include "nm/localizer/archive.h"
+#include "nm/files/archive.h"
 
 #include <archive.h>
 #include <archive_entry.h>

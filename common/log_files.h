@@ -1,7 +1,7 @@
-#pragma once
-
 // Reads the files in a container's log folder. The container can put anything there, so links are
 // not followed and only plain files count.
+
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -9,25 +9,26 @@
 #include <vector>
 
 #include "common/files.h"
-#include "common/result.h"
 
-namespace heddle::nm {
+namespace heddle {
 
 struct LogFile {
   std::string name;
   uint64_t size = 0;
+  uint64_t start = 0;  // What came before has been cut away, and reads as zeros.
 };
 
 // In the order of their names.
 std::vector<LogFile> ListLogFiles(const fs::path& log_dir);
 
 struct LogSlice {
-  Descriptor file;  // Positioned at the start.
+  Descriptor file;
+  uint64_t offset = 0;
   uint64_t bytes = 0;
 };
 
-// A negative offset counts from the end.
-Result<LogSlice> OpenLogSlice(const fs::path& log_dir, const std::string& name, int64_t start,
-                              std::optional<int64_t> end);
+// A negative offset counts from the end. By default it is all that has not been cut away.
+Result<LogSlice> OpenLogSlice(const fs::path& log_dir, const std::string& name,
+                              std::optional<int64_t> start, std::optional<int64_t> end);
 
-}  // namespace heddle::nm
+}  // namespace heddle

@@ -1,0 +1,21 @@
+// What the programs that start heddle-files pass on to it.
+
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "common/config/configuration.h"
+#include "common/result.h"
+
+namespace heddle {
+
+inline constexpr const char* kFilesProgram = "heddle-files";
+
+// The expanded settings that say where file systems and gathered logs are, hdfs-site.xml's too.
+Result<std::map<std::string, std::string>> ReadFileSystemSettings(const Configuration& config);
+
+// The URL of the folder in which logs are gathered.
+std::string GatheredLogRoot(const Configuration& config);
+
+}  // namespace heddle

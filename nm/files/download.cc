@@ -1,0 +1,123 @@
+#include "nm/files/download.h"
+
+#include <fcntl.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "common/io/spawn.h"
+#include "common/text.h"
+#include "nm/files/webhdfs.h"
+
+namespace heddle::nm {
+namespace {
+
+constexpr int kDeepestFolder = 64;
+constexpr uint64_t kLeastEntryBytes = 4096;
+
+Result<> DownloadTree(WebHdfs& hdfs, const fs::path& path, const FileSystem::Entry& entry,
+                      const fs::path& target, uint64_t& left, int depth) {
+  const uint64_t cost = std::max(entry.size, kLeastEntryBytes);
+  if (cost > left || depth > kDeepestFolder)
+    return Invalid("it is too large (heddle.nm.max-unpacked-mb), or too deep");
+  left -= cost;
+  if (!entry.is_folder) {
+    HEDDLE_TRY(hdfs.Download(path, target, entry.size));
+    if (fs::file_size(target) != entry.size)
+      return Invalid("{} was cut short, or has changed", path.string());
+    return {};
+  }
+  HEDDLE_TRY(MakeDirectories(target));
+  HEDDLE_ASSIGN(const std::vector<FileSystem::Entry> children, hdfs.List(path));
+  for (const FileSystem::Entry& child : children) {
+    if (!StaysInside(child.name))
+      return Invalid("the name '{}' leads out of its folder", child.name);
+    HEDDLE_TRY(DownloadTree(hdfs, path / child.name, child, target / child.name, left, depth + 1));
+  }
+  return {};
+}
+
+// Every user of the node gets a public file, so all of them must have been able to read it.
+Result<> CheckPublic(WebHdfs& hdfs, fs::path path, FileSystem::Entry entry) {
+  for (mode_t needed = S_IROTH; (entry.mode & needed) != 0; needed = S_IXOTH) {
+    if (path == path.parent_path()) return {};
+    path = path.parent_path();
+    HEDDLE_ASSIGN(entry, hdfs.Describe(path));
+  }
+  return Invalid("it is declared public, but {} is not open to everyone", path.string());
+}
+
+Result<> DownloadFromHdfs(const FileSource& source, const fs::path& target,
+                          const FetchTerms& terms) {
+  HEDDLE_ASSIGN(std::vector<std::string> servers, FindNameNodes(source, terms.config));
+  WebHdfs hdfs(std::move(servers), terms.user);
+  HEDDLE_ASSIGN(const FileSystem::Entry entry, hdfs.Describe(source.path));
+  HEDDLE_TRY(CheckUnchanged(source, entry.modified_ms));
+  if (source.visibility == FileSource::Visibility::kPublic)
+    HEDDLE_TRY(CheckPublic(hdfs, source.path, entry));
+  uint64_t left = terms.max_bytes;
+  return DownloadTree(hdfs, source.path, entry, target, left, 0);
+}
+
+// Hadoop's client knows neither the size nor the time of such a file, and sends 0 or -1.
+Result<> DownloadFromWeb(FileSource source, const fs::path& target, const FetchTerms& terms) {
+  HEDDLE_ASSIGN(const Descriptor file, OpenFile(target, O_WRONLY | O_CREAT | O_EXCL, 0600));
+  source.path = EscapePath(source.path);
+  HEDDLE_ASSIGN(
+      const Answer answer,
+      Perform({.url = UrlOf(source), .download = file.get(), .max_bytes = terms.max_bytes}));
+  if (answer.status != 200) return Invalid("the server answered with HTTP {}", answer.status);
+  if (source.size > 0 && std::cmp_not_equal(source.size, answer.bytes)) {
+    return Invalid("it changed after the application was submitted: it has {} bytes, not {}",
+                   answer.bytes, source.size);
+  }
+  if (source.modified_ms <= 0 || answer.modified_seconds < 0 ||
+      answer.modified_seconds == source.modified_ms / 1000)
+    return {};
+  return CheckUnchanged(source, answer.modified_seconds * 1000);
+}
+
+Result<> DownloadWithHadoop(const FileSource& source, const fs::path& target,
+                            const FetchTerms& terms) {
+  const std::optional<std::string> home = Variable("HADOOP_HOME");
+  const std::string program = home ? *home + "/bin/hadoop" : "hadoop";
+  setenv("HADOOP_USER_NAME", terms.user.c_str(), 1);
+  FileSource literal = source;  // The command takes patterns.
+  literal.path.clear();
+  for (const char c : source.path) {
+    if (std::string_view("\\*?[]{}").find(c) != std::string::npos) literal.path += '\\';
+    literal.path += c;
+  }
+  HEDDLE_ASSIGN(const std::string time,
+                RunToEnd({.arguments = {program, "fs", "-stat", "%Y", UrlOf(literal)}}));
+  HEDDLE_ASSIGN(const int64_t modified_ms, ParseInteger(time).In("what `hadoop fs -stat` printed"));
+  HEDDLE_TRY(CheckUnchanged(source, modified_ms));
+  HEDDLE_TRY(RunToEnd({.arguments = {program, "fs", "-get", UrlOf(literal),
+                                     "file://" + EscapePath(target.string())}}));
+  return {};
+}
+
+}  // namespace
+
+Result<> CheckUnchanged(const FileSource& source, int64_t modified_ms) {
+  if (modified_ms == source.modified_ms) return {};
+  return Invalid("it changed after the application was submitted: its time is {}, not {}",
+                 modified_ms, source.modified_ms);
+}
+
+Result<> Download(const FileSource& source, const fs::path& target, const FetchTerms& terms) {
+  const std::string scheme = Lower(source.scheme);
+  if (!RE2::FullMatch(scheme, "[a-z][a-z0-9+.-]*") ||
+      !RE2::FullMatch(source.host, R"([\w.:\[\]-]*)"))
+    return Invalid("that is not a URL");
+  if (IsHdfs(source)) return DownloadFromHdfs(source, target, terms);
+  return scheme == "http" || scheme == "https" ? DownloadFromWeb(source, target, terms)
+                                               : DownloadWithHadoop(source, target, terms);
+}
+
+}  // namespace heddle::nm

@@ -1,0 +1,86 @@
+#include "nm/files/file_system.h"
+
+#include <fcntl.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/address.h"
+#include "common/text.h"
+#include "nm/files/webhdfs.h"
+
+namespace heddle::nm {
+namespace {
+
+class LocalDisk final : public FileSystem {
+ public:
+  Result<std::vector<Entry>> List(const fs::path& folder) override {
+    HEDDLE_TRY(OpenFile(folder, O_RDONLY | O_DIRECTORY));
+    std::vector<Entry> entries;
+    for (const fs::path& path : ListDirectory(folder)) entries.push_back({path.filename()});
+    return entries;
+  }
+
+  Result<> Download(const fs::path& path, const fs::path& local, uint64_t /*max_bytes*/) override {
+    if (symlink(path.c_str(), local.c_str()) != 0) return SystemFailure("link", local);
+    return {};
+  }
+
+  Result<> Upload(int file, const fs::path& path) override {
+    const std::string partial = path.string() + ".tmp";
+    HEDDLE_ASSIGN(const Descriptor copy,
+                  OpenFile(partial, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0640));
+    off_t offset = 0;
+    while (const ssize_t count = sendfile(copy.get(), file, &offset, size_t{1} << 30)) {
+      if (count < 0) return SystemFailure("write", partial);
+    }
+    if (fsync(copy.get()) != 0 || rename(partial.c_str(), path.c_str()) != 0)
+      return SystemFailure("write", path);
+    return {};
+  }
+
+  Result<> MakeFolder(const fs::path& folder, mode_t mode) override {
+    if (access(folder.c_str(), F_OK) == 0) return {};
+    HEDDLE_TRY(MakeDirectories(folder));
+    if (chmod(folder.c_str(), mode) != 0) return SystemFailure("protect", folder);
+    return {};
+  }
+
+  Result<> Remove(const fs::path& path) override { return RemoveTree(path); }
+};
+
+}  // namespace
+
+Result<std::unique_ptr<FileSystem>> OpenFileSystem(const FileSource& place,
+                                                   const Configuration& config,
+                                                   const std::string& user) {
+  if (Lower(place.scheme) == "file") return std::make_unique<LocalDisk>();
+  if (!IsHdfs(place)) return Invalid("{} is neither on a local disk nor in HDFS", UrlOf(place));
+  HEDDLE_ASSIGN(std::vector<std::string> servers, FindNameNodes(place, config));
+  return std::make_unique<WebHdfs>(std::move(servers), user);
+}
+
+Result<FileSource> ParseHadoopUrl(std::string_view url) {
+  const size_t colon = url.find(":/");
+  if (colon == std::string::npos) return Invalid("'{}' is neither a URL nor an absolute path", url);
+  FileSource place{.scheme = Lower(url.substr(0, colon)),
+                   .path = std::string(url.substr(colon + 1))};
+  if (!place.path.starts_with("//")) return place;
+  const size_t slash = std::min(place.path.find('/', 2), place.path.size());
+  if (slash > 2) {
+    HEDDLE_ASSIGN(const Address address, ParseAddress(place.path.substr(2, slash - 2), 0));
+    place.host = address.host;
+    place.port = address.port;
+  }
+  place.path.erase(0, slash);
+  return place;
+}
+
+std::string UrlOf(const FileSource& source) {
+  return fmt::format("{}://{}{}{}", source.scheme, source.host,
+                     source.port > 0 ? fmt::format(":{}", source.port) : "", source.path);
+}
+
+}  // namespace heddle::nm

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/config/configuration.h"
+#include "common/files.h"
+#include "common/launch_spec.h"
+
+namespace heddle::nm {
+
+// The little that a node does with a local disk and with HDFS alike.
+class FileSystem {
+ public:
+  struct Entry {
+    std::string name;
+    bool is_folder = false;
+    uint64_t size = 0;
+    int64_t modified_ms = 0;
+    mode_t mode = 0;
+  };
+
+  virtual ~FileSystem() = default;
+  // What is missing is kNotFound.
+  virtual Result<std::vector<Entry>> List(const fs::path& folder) = 0;
+  virtual Result<> Download(const fs::path& path, const fs::path& local, uint64_t max_bytes) = 0;
+  // Readers see all of the file or none. An older one is replaced.
+  virtual Result<> Upload(int file, const fs::path& path) = 0;
+  // The folder and its missing parents.
+  virtual Result<> MakeFolder(const fs::path& folder, mode_t mode) = 0;
+  virtual Result<> Remove(const fs::path& path) = 0;
+};
+
+// For the scheme, host and port of `place`, as `user`.
+Result<std::unique_ptr<FileSystem>> OpenFileSystem(const FileSource& place,
+                                                   const Configuration& config,
+                                                   const std::string& user);
+
+// Hadoop's URLs are not percent-encoded.
+Result<FileSource> ParseHadoopUrl(std::string_view url);
+std::string UrlOf(const FileSource& source);
+
+}  // namespace heddle::nm

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nm/files/file_system.h"
+#include "nm/files/transfer.h"
+
+namespace heddle::nm {
+
+bool IsHdfs(const FileSource& place);
+
+// The web addresses, as URLs, of the NameNodes that serve `place`.
+Result<std::vector<std::string>> FindNameNodes(FileSource place, const Configuration& config);
+
+// HDFS through its REST interface. It goes round the NameNodes while none is active.
+class WebHdfs final : public FileSystem {
+ public:
+  WebHdfs(std::vector<std::string> servers, std::string user)
+      : servers_(std::move(servers)), user_(std::move(user)) {}
+
+  Result<Entry> Describe(const fs::path& path);
+  Result<std::vector<Entry>> List(const fs::path& folder) override;
+  Result<> Download(const fs::path& path, const fs::path& local, uint64_t max_bytes) override;
+  Result<> Upload(int file, const fs::path& path) override;
+  Result<> MakeFolder(const fs::path& folder, mode_t mode) override;
+  Result<> Remove(const fs::path& path) override;
+
+ private:
+  Result<Answer> Call(const fs::path& path, std::string_view operation, Transfer transfer = {});
+
+  std::vector<std::string> servers_;  // The first is the last that answered.
+  std::string user_;
+};
+
+}  // namespace heddle::nm

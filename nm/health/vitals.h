@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "common/ids.h"
+#include "common/io/event_loop.h"
+#include "common/resources/resource.h"
+#include "common/result.h"
+
+namespace heddle::nm {
+
+// What the node tells the manager of itself.
+class Vitals {
+ public:
+  // Replaces what `source` has to say. The node is healthy while no source says otherwise.
+  void Set(const std::string& source, std::string text, bool healthy);
+  bool healthy() const;
+  std::string Report() const;
+
+  // Takes the containers' use, and measures the machine's.
+  void Measured(const Usage& containers);
+
+  Callback on_change = [] {};
+  Resource capacity;
+  std::map<std::string, std::string> attributes;
+  Usage containers_usage;
+  Usage node_usage;
+  std::map<ApplicationId, Result<>> gathered_logs;  // Since the last heartbeat.
+
+ private:
+  struct Finding {
+    std::string text;
+    bool healthy = true;
+    bool operator==(const Finding&) const = default;
+  };
+
+  std::map<std::string, Finding> findings_;
+  int64_t busy_ticks_ = 0;
+  int64_t all_ticks_ = 0;
+};
+
+}  // namespace heddle::nm

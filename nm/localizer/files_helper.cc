@@ -1,0 +1,85 @@
+#include "nm/localizer/files_helper.h"
+
+#include <csignal>
+#include <vector>
+
+#include "common/config/file_systems.h"
+#include "common/rpc/codec.h"
+
+namespace heddle::nm {
+
+void FilesHelper::Run(wire::FilesRequest request, Done done) {
+  const std::string user = request.user();
+  ToWire(settings_.file_systems, request.mutable_settings());
+  lines_[user].waiting.push_back({std::move(request), std::move(done)});
+  Serve(user);
+}
+
+void FilesHelper::Serve(const std::string& user) {
+  Line& line = lines_[user];
+  for (; !line.waiting.empty() && line.running < settings_.fetch_threads;
+       line.waiting.pop_front()) {
+    ++line.running;
+    const auto work = std::make_shared<Work>(std::move(line.waiting.front()));
+    lookups_.Run([this, user] { return FindAccount(settings_.accounts, user); },
+                 [this, work](const Result<std::optional<Account>>& account) {
+                   const Result<> started =
+                       account ? Start(work, *account) : Failure(account.error());
+                   if (!started) Finish(*work, Failure(started.error()));
+                 });
+  }
+  if (line.running == 0) lines_.erase(user);
+}
+
+Result<> FilesHelper::Start(const std::shared_ptr<Work>& work,
+                            const std::optional<Account>& account) {
+  wire::FilesRequest& request = work->request;
+  if (aborted_ && request.has_fetch()) return Invalid("the node is shutting down");
+  const bool is_public =
+      request.has_fetch() && request.fetch().source().visibility() == wire::LocalResource::PUBLIC;
+  if (account)
+    WriteAccount(is_public ? Account{kNobody, kNobody} : *account, request.mutable_account());
+  if (is_public)
+    HEDDLE_TRY(
+        MakePrivateFolder(request.fetch().folder(),
+                          account ? std::optional(Account{kNobody, kNobody}) : std::nullopt));
+
+  SpawnOptions options{.arguments = {ProgramDirectory() / kFilesProgram},
+                       .environment = std::vector<std::string>(),
+                       .directory = "/",
+                       .own_session = true};
+  for (const auto& [name, value] : settings_.environment)
+    options.environment->push_back(fmt::format("{}={}", name, value));
+  for (const char* name : {"http_proxy", "https_proxy", "no_proxy"}) {
+    if (const std::optional<std::string> value = Variable(name))
+      options.environment->push_back(fmt::format("{}={}", name, *value));
+  }
+  HEDDLE_ASSIGN(const pid_t helper,
+                children_.Capture(std::move(options), request.SerializeAsString(),
+                                  [this, work](int status, const std::string& output) {
+                                    Result<wire::FilesReply> reply = wire::FilesReply();
+                                    if (status != 0 || !reply->ParseFromString(output)) {
+                                      reply = Fail(Code::kSystem, "{} ended with status {}",
+                                                   kFilesProgram, ShellStatus(status));
+                                    } else if (reply->has_failure()) {
+                                      reply = Invalid("{}", reply->failure());
+                                    }
+                                    Finish(*work, reply);
+                                  }));
+  if (request.has_fetch()) fetching_[work.get()] = helper;
+  return {};
+}
+
+void FilesHelper::Finish(const Work& work, const Result<wire::FilesReply>& reply) {
+  fetching_.erase(&work);
+  --lines_[work.request.user()].running;
+  Serve(work.request.user());
+  work.done(reply);
+}
+
+void FilesHelper::AbortFetches() {
+  aborted_ = true;
+  for (const auto& [work, helper] : fetching_) kill(-helper, SIGKILL);
+}
+
+}  // namespace heddle::nm

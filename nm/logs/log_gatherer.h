@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "nm/containers/janitor.h"
+#include "nm/health/vitals.h"
+#include "nm/localizer/files_helper.h"
+#include "nm/node_store.h"
+
+namespace heddle::nm {
+
+// Sees to an application's logs once it has ended: gathers them if the cluster does that, and
+// removes each copy after its retention time.
+class LogGatherer {
+ public:
+  LogGatherer(EventLoop& loop, const Settings& settings, const Layout& layout, Janitor& janitor,
+              FilesHelper& helper, NodeStore& store, Vitals& vitals)
+      : loop_(loop),
+        settings_(settings),
+        layout_(layout),
+        janitor_(janitor),
+        helper_(helper),
+        store_(store),
+        vitals_(vitals) {}
+
+  // Takes up what an earlier run left to do. It comes after the janitor's sweep.
+  Result<> Recover(const NodeId& node);
+
+  void ApplicationEnded(const ApplicationId& id, const std::string& user);
+  // For a node that may never come back: gathers what there is so far, with one try.
+  void GatherEarly(const ApplicationId& id, const std::string& user);
+  bool busy() const { return uploads_ > 0; }
+
+ private:
+  void Upload(const ApplicationId& id, const std::string& user,
+              std::function<void(const Result<>&)> done);
+  void Gather(const ApplicationId& id, const std::string& user, Duration pause);
+  void Expire(const ApplicationId& id, const std::string& user, Time gathered);
+  void RemoveLocal(const ApplicationId& id);
+  Timer& TimerOf(const ApplicationId& id) { return timers_.try_emplace(id, loop_).first->second; }
+
+  EventLoop& loop_;
+  const Settings& settings_;
+  const Layout& layout_;
+  Janitor& janitor_;
+  FilesHelper& helper_;
+  NodeStore& store_;
+  Vitals& vitals_;
+  NodeId node_;
+  int uploads_ = 0;
+  std::map<ApplicationId, Timer> timers_;
+};
+
+}  // namespace heddle::nm
