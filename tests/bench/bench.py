@@ -2,19 +2,16 @@
 
 import argparse
 import json
-import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from xml.sax.saxutils import escape
 
+import node_bench
 import yarn_peer
-
-BIN = Path(__file__).resolve().parents[2] / "build/bin"
-Figures = dict[str, float]
+from bench_support import BIN, Figures, free_addresses, write_xml
 
 # For each ratio: the figure, and whether more of it is better.
 RATIOS = {
@@ -38,26 +35,6 @@ CONTENDERS = [
     Contender("YARN, on heartbeats", is_yarn=True),
     Contender("YARN, asynchronous", is_yarn=True, asynchronous=True),
 ]
-
-
-def write_xml(path: Path, properties: dict[str, str]) -> None:
-    rows = "".join(
-        f"<property><name>{key}</name><value>{escape(value)}</value></property>\n"
-        for key, value in properties.items()
-    )
-    path.write_text(f"<configuration>\n{rows}</configuration>\n")
-
-
-def free_addresses() -> dict[str, str]:
-    keys = ["address", "scheduler.address", "resource-tracker.address", "admin.address"]
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in keys]
-    ports = [each.getsockname()[1] for each in sockets]
-    for each in sockets:
-        each.close()
-    return {
-        f"yarn.resourcemanager.{key}": f"127.0.0.1:{port}"
-        for key, port in zip(keys, ports, strict=True)
-    }
 
 
 def many_queues(count: int) -> dict[str, str]:
@@ -125,12 +102,12 @@ def run_once(contender: Contender, options: argparse.Namespace) -> Figures:
     }
 
 
-def compare(medians: dict[str, Figures]) -> Figures:
+def compare(medians: dict[str, Figures], wanted: dict[str, tuple[str, bool]]) -> Figures:
     """How many times better Heddle is than YARN's better mode for each figure."""
     ours = medians["Heddle"]
     theirs = [figures for name, figures in medians.items() if name != "Heddle"]
     ratios = {}
-    for name, (figure, more_is_better) in RATIOS.items():
+    for name, (figure, more_is_better) in wanted.items():
         values = [each[figure] for each in theirs]
         if values:
             ratios[name] = (
@@ -177,6 +154,7 @@ def main() -> None:
     )
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--gang", action="store_true", help="time a large gang's placement instead")
+    parser.add_argument("--node", action="store_true", help="compare the node managers instead")
     options = parser.parse_args()
     if options.gang:
         runs = {"Heddle": json.loads(subprocess.check_output(BIN / "heddle-gang-bench"))["runs"]}
@@ -186,19 +164,26 @@ def main() -> None:
     contenders = [each for each in CONTENDERS if not each.is_yarn or options.only in each.name]
     if options.queues > 1:
         contenders = [Contender("Heddle", queues=options.queues), Contender("Heddle, one queue")]
+    if options.node:
+        contenders = [Contender("Heddle"), Contender("YARN", is_yarn=True)]
     runs = {each.name: [] for each in contenders}
     for _ in range(1 if options.quick else options.repeats):
         for contender in contenders:
             print(f"measuring {contender.name}", file=sys.stderr)
-            runs[contender.name].append(run_once(contender, options))
+            runs[contender.name].append(
+                node_bench.run_once(contender.is_yarn)
+                if options.node
+                else run_once(contender, options)
+            )
     medians = {
         name: {figure: statistics.median(each[figure] for each in results) for figure in results[0]}
         for name, results in runs.items()
     }
+    ratios = compare(medians, node_bench.RATIOS if options.node else RATIOS)
     if options.json:
-        print(json.dumps({"ratios": compare(medians), "medians": medians, "runs": runs}))
+        print(json.dumps({"ratios": ratios, "medians": medians, "runs": runs}))
     else:
-        print_table(runs, compare(medians))
+        print_table(runs, ratios)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Starts Apache YARN's ResourceManager, the peer that the benchmark compares Heddle with.
+"""Starts Apache YARN's daemons, the peers that the benchmarks compare Heddle with.
 
 The caller fills a configuration folder:
 
@@ -16,6 +16,20 @@ from pathlib import Path
 _WORK_DIR = "heddle.bench.work-dir"
 _CAPACITY = "yarn.scheduler.capacity"
 _PACKAGE = "org.apache.hadoop.yarn.server.resourcemanager"
+
+_MAIN_CLASSES = {
+    "rm": f"{_PACKAGE}.ResourceManager",
+    "nm": "org.apache.hadoop.yarn.server.nodemanager.NodeManager",
+}
+
+NODE_SITE: dict[str, str] = {
+    "yarn.nodemanager.hostname": "127.0.0.1",
+    "yarn.nodemanager.localizer.address": "127.0.0.1:0",
+    "yarn.nodemanager.webapp.address": "127.0.0.1:0",
+    "yarn.nodemanager.recovery.enabled": "true",
+    "yarn.nodemanager.vmem-check-enabled": "false",
+    "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": "100",
+}
 
 YARN_SITE: dict[str, str] = {
     "hadoop.tmp.dir": f"${{{_WORK_DIR}}}/tmp",
@@ -77,8 +91,10 @@ def _jars() -> list[Path]:
     return sorted(jars)
 
 
-def start(conf_dir: Path, work_dir: Path, heap_mb: int) -> subprocess.Popen[bytes]:
-    """Returns the JVM's own process, before it listens. Its output goes to work_dir/rm.log."""
+def start(
+    conf_dir: Path, work_dir: Path, heap_mb: int, daemon: str = "rm"
+) -> subprocess.Popen[bytes]:
+    """Returns the JVM's own process, before it listens. Its output goes to work_dir/DAEMON.log."""
     work_dir = work_dir.resolve()
     work_dir.mkdir(parents=True, exist_ok=True)
     log_settings = work_dir / "log4j.properties"
@@ -98,9 +114,9 @@ def start(conf_dir: Path, work_dir: Path, heap_mb: int) -> subprocess.Popen[byte
         f"-D{_WORK_DIR}={work_dir}",
         "-classpath",
         os.pathsep.join(str(entry) for entry in [conf_dir.resolve(), *_jars()]),
-        f"{_PACKAGE}.ResourceManager",
+        _MAIN_CLASSES[daemon],
     ]
-    with (work_dir / "rm.log").open("ab") as log:
+    with (work_dir / f"{daemon}.log").open("ab") as log:
         return subprocess.Popen(
             command, cwd=work_dir, stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )

@@ -1,4 +1,7 @@
+import contextlib
+
 import pytest
+from installed_cluster import InstalledCluster
 from local_cluster import LocalCluster
 
 
@@ -14,6 +17,15 @@ def start_cluster(tmp_path):
     yield start
     for cluster in started:
         cluster.stop()
+
+
+@pytest.fixture
+def install():
+    """Starts a resource manager with the given properties. The test adds the nodes."""
+    with contextlib.ExitStack() as stack:
+        yield lambda site=None: stack.enter_context(
+            contextlib.closing(InstalledCluster(site or {}))
+        )
 
 
 @pytest.fixture(scope="module")

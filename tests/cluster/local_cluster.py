@@ -8,9 +8,11 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("HEDDLE_BIN") or ROOT / "build/bin")
-PATIENCE = 120  # Only a failing test waits this long.
+PATIENCE = int(os.environ.get("HEDDLE_PATIENCE", 120))  # Only a failing test waits this long.
 # Shell text that waits until the test makes the file "go" in the folder $0.
 AWAIT_GO = 'while [ ! -e "$0/go" ]; do sleep 0.02; done'
 
@@ -67,7 +69,35 @@ def processes_with(marker, part="cmdline"):
     return found
 
 
-class LocalCluster:
+class Commands:
+    """The `heddle` command, for a cluster with a `home` and a `dir` of logs."""
+
+    def __call__(self, *arguments, **options):
+        return heddle(self.home, *arguments, **options)
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
+
+    def detach(self, *arguments, **options):
+        return self("run", "--detach", *arguments, **options).stdout.strip()
+
+    def used_memory(self):
+        return sum(node["usedMemoryMB"] for node in self.json("node", "list"))
+
+    def node(self, number=0):
+        return self.json("node", "list")[number]
+
+    def need_cgroups(self):
+        if "weaker without cgroups" in (log := (self.dir / "nm-0.log").read_text()):
+            pytest.skip(next(line for line in log.splitlines() if "weaker" in line))
+
+    def check_logs(self):
+        for log in self.dir.glob("*.log"):
+            text = log.read_text(errors="replace")
+            assert "Sanitizer" not in text and "runtime error" not in text, text
+
+
+class LocalCluster(Commands):
     """Each keyword names a configuration file: yarn_site={...} is yarn-site.xml."""
 
     def __init__(self, home, *flags, **files):
@@ -89,27 +119,13 @@ class LocalCluster:
         self.process.terminate()
         self.process.communicate(timeout=PATIENCE)
         assert self.process.returncode == 0
-        for log in self.dir.glob("*.log"):
-            text = log.read_text(errors="replace")
-            assert "Sanitizer" not in text and "runtime error" not in text, text
-
-    def __call__(self, *arguments, **options):
-        return heddle(self.home, *arguments, **options)
-
-    def json(self, *arguments):
-        return json.loads(self(*arguments, "--json").stdout)
-
-    def detach(self, *arguments, **options):
-        return self("run", "--detach", *arguments, **options).stdout.strip()
+        self.check_logs()
 
     def pid(self, daemon):
         return int((self.dir / f"{daemon}.pid").read_text())
 
-    def crash(self, daemon):
-        """Kills a daemon with SIGKILL, and returns once its successor has been started."""
+    def crash(self, daemon, how=signal.SIGKILL):
+        """Kills a daemon, and returns once its successor has been started."""
         old = self.pid(daemon)
-        os.kill(old, signal.SIGKILL)
+        os.kill(old, how)
         eventually(lambda: self.pid(daemon) != old)
-
-    def used_memory(self):
-        return sum(node["usedMemoryMB"] for node in self.json("node", "list"))

@@ -1,5 +1,6 @@
 import contextlib
 import re
+import signal
 import socket
 
 import pytest
@@ -32,15 +33,32 @@ def test_applications_outlive_the_whole_cluster(start_cluster):
     assert "remembered" in again("app", "logs", app).stdout
 
 
-def test_a_task_runs_again_when_its_node_manager_dies(start_cluster, tmp_path):
+def test_a_task_runs_again_when_its_node_manager_is_stopped(start_cluster, tmp_path):
     cluster = start_cluster("--nodes=2")
     script = f'echo $NM_HOST $$ >> "$0/runs"; {AWAIT_GO}'
     app = cluster.detach("--", "sh", "-c", script, tmp_path)
     host, pid = eventually(lambda: lines(tmp_path / "runs"))
-    cluster.crash(f"nm-{int(host[-1]) - 2}")
+    cluster.crash(f"nm-{int(host[-1]) - 2}", signal.SIGTERM)
     eventually(lambda: len(lines(tmp_path / "runs")) == 4 and not is_alive(pid))
     (tmp_path / "go").touch()
     cluster("app", "wait", app)
+
+
+def test_each_of_60_tasks_runs_exactly_once_though_its_node_manager_is_killed(
+    start_cluster, tmp_path
+):
+    cluster = start_cluster()
+    runs = tmp_path / "runs"
+    script = f"""echo $HEDDLE_TASK_INDEX >> "$0/runs"
+        case $HEDDLE_TASK_INDEX in 0) {AWAIT_GO};; *) sleep 0.05;; esac"""
+    app = cluster.detach("-n", 60, "--", "sh", "-c", script, tmp_path)
+    for count in [5, 20, 40]:
+        eventually(lambda count=count: len(lines(runs)) >= count)
+        cluster.crash("nm-0")
+    (tmp_path / "go").touch()
+    cluster("app", "wait", app)
+    assert sorted(map(int, lines(runs))) == list(range(60))
+    eventually(lambda: cluster.used_memory() == 0)
 
 
 def test_jobs_run_across_key_rotations(start_cluster, tmp_path):

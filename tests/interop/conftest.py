@@ -15,6 +15,9 @@ def class_path(tmp_path_factory: pytest.TempPathFactory) -> str:
     path = os.pathsep.join(str(entry) for entry in [classes, *jars])
     sources = sorted(HERE.glob("java/*.java"))
     javac = java_home() / "bin/javac"
-    subprocess.run([javac, "-proc:none", "-classpath", path, "-d", classes, *sources], check=True)
+    every_jar = os.pathsep.join(map(str, installed("hadoop/*.jar")))
+    subprocess.run(
+        [javac, "-proc:none", "-classpath", every_jar, "-d", classes, *sources], check=True
+    )
     shutil.copy(HERE / "java/log4j.properties", classes)
     return path

@@ -1,3 +1,4 @@
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,6 +11,8 @@ import org.apache.hadoop.security.token.SecretManager.InvalidToken;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.apache.hadoop.yarn.api.records.ContainerRetryContext;
+import org.apache.hadoop.yarn.api.records.ContainerRetryPolicy;
 import org.apache.hadoop.yarn.api.records.ContainerState;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.LocalResource;
@@ -17,9 +20,11 @@ import org.apache.hadoop.yarn.api.records.LocalResourceType;
 import org.apache.hadoop.yarn.api.records.LocalResourceVisibility;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.ResourceInformation;
+import org.apache.hadoop.yarn.api.records.SignalContainerCommand;
 import org.apache.hadoop.yarn.api.records.Token;
 import org.apache.hadoop.yarn.api.records.URL;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
+import org.apache.hadoop.yarn.exceptions.InvalidAuxServiceException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.proto.YarnSecurityTokenProtos.ContainerTokenIdentifierProto;
 
@@ -37,6 +42,10 @@ record ContainerChecks(Work work, Master master) {
     work.check("exitStatuses", checks::exitStatuses);
     work.check("stoppedContainer", checks::stoppedContainer);
     work.check("releasedContainer", checks::releasedContainer);
+    work.check("signals", checks::signals);
+    work.check("memoryLimit", checks::memoryLimit);
+    work.check("retryPolicy", checks::retryPolicy);
+    work.check("unknownService", checks::unknownService);
     work.check("forgedToken", checks::forgedToken);
     work.check("reusedToken", checks::reusedToken);
     checks.master.finish(FinalApplicationStatus.SUCCEEDED, FAREWELL);
@@ -136,6 +145,44 @@ record ContainerChecks(Work work, Master master) {
       Expect.equal("status on the node", status, master.statusOnNode(container).getExitStatus());
       master.awaitExit(container, status);
     }
+  }
+
+  private void signals() throws Exception {
+    ContainerLaunchContext launch = work.shell("");
+    launch.setCommands(List.of("trap ': >$WORK/dumped' QUIT; : >$WORK/listening; while :; do sleep 0.05; done"));
+    Container container = master.start(launch, Cluster.small());
+    work.await("listening");
+    Cluster cluster = new Cluster();
+    cluster.client.signalToContainer(container.getId(), SignalContainerCommand.OUTPUT_THREAD_DUMP);
+    work.await("dumped");
+    cluster.client.signalToContainer(container.getId(), SignalContainerCommand.FORCEFUL_SHUTDOWN);
+    master.awaitExit(container, 137);
+  }
+
+  private void memoryLimit() throws Exception {
+    String greedy = "(head -c 1500M /dev/zero; sleep 1000) | tail";
+    master.awaitExit(
+        master.start(work.shell(greedy), Cluster.small()),
+        ContainerExitStatus.KILLED_EXCEEDED_PMEM);
+  }
+
+  private void retryPolicy() throws Exception {
+    ContainerLaunchContext launch = work.held("retried", 7);
+    launch.setContainerRetryContext(
+        ContainerRetryContext.newInstance(
+            ContainerRetryPolicy.RETRY_ON_SPECIFIC_ERROR_CODES, Set.of(7), 2, 0));
+    work.end("retried");
+    master.awaitExit(master.start(launch, Cluster.small()), 7);
+    Expect.equal("runs", 3, work.starts("retried").size());
+  }
+
+  private void unknownService() throws Exception {
+    ContainerLaunchContext launch = work.shell("");
+    launch.setServiceData(Map.of("spark_shuffle", ByteBuffer.allocate(0)));
+    Container container = master.acquire(Cluster.small());
+    Expect.thrown(
+        InvalidAuxServiceException.class, () -> master.nodes.startContainer(container, launch));
+    master.release(container);
   }
 
   private void stoppedContainer() throws Exception {
