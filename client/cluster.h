@@ -85,7 +85,7 @@ class Cluster {
 };
 
 // Submit passes these to each master, which therefore needs no configuration files.
-inline constexpr const char* kSchedulersVariable = "HEDDLE_SCHEDULER_ADDRESSES";
+using heddle::kSchedulersVariable;
 inline constexpr const char* kPatienceVariable = "HEDDLE_CONNECT_WAIT_MS";
 
 }  // namespace heddle::client

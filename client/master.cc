@@ -136,6 +136,12 @@ class MasterSession final : public Master {
     CallSoon();
   }
 
+  void SetOpportunistic(const ContainerId& id, bool opportunistic) override {
+    wanted_types_[id] = opportunistic;
+    unsent_types_.insert(id);
+    CallSoon();
+  }
+
   void SetProgress(float progress) override { progress_ = progress; }
 
   void Finish(int exit_code, const std::string& diagnostics) override {
@@ -158,6 +164,7 @@ class MasterSession final : public Master {
   struct Held {
     NodeId node;
     Token token;
+    int32_t version = 0;
     bool started = false;
     bool doubtful = false;  // From before a restart of the manager, which may never hear of it.
     bool unseen = false;    // Reclaimed, but not yet known to the manager.
@@ -203,6 +210,7 @@ class MasterSession final : public Master {
     const size_t saved = unsent_notes_.empty() ? on_saved_.size() : 0;
     for (const ContainerId& id : std::exchange(unsent_releases_, {}))
       ToWire(id, request.add_release());
+    WriteTypeChanges(request);
     channel_.Call(
         wire::kAllocate, request,
         [this, saved, notes = std::move(notes)](const Result<wire::AllocateResponse>& response) {
@@ -214,6 +222,28 @@ class MasterSession final : public Master {
             Recover(response.error());
           }
         });
+  }
+
+  void WriteTypeChanges(wire::AllocateRequest& request) {
+    for (const ContainerId& id : std::exchange(unsent_types_, {})) {
+      if (!held_.contains(id)) wanted_types_.erase(id);
+      if (!wanted_types_.contains(id)) continue;
+      wire::ResizeRequest& change = *request.add_resizes();
+      ToWire(id, change.mutable_container());
+      change.set_version(held_[id].version);
+      change.set_kind(wanted_types_[id] ? wire::ResizeRequest::DEMOTE
+                                        : wire::ResizeRequest::PROMOTE);
+      change.set_execution_type(TypeOnWire(wanted_types_[id]));
+    }
+  }
+
+  void TakeChange(const wire::Container& changed) {
+    const auto held = held_.find(FromWire(changed.id()));
+    if (held == held_.end()) return;
+    held->second.token = FromWire(changed.token());
+    held->second.version = changed.version();
+    wanted_types_.erase(held->first);
+    if (callbacks_.on_changed) callbacks_.on_changed(Describe(changed));
   }
 
   void Rest() {
@@ -248,6 +278,7 @@ class MasterSession final : public Master {
                     TakeNodeTokens(response->node_tokens());
                     TakeInherited(response->inherited());
                     unsent_releases_ = releases_;
+                    for (const auto& [id, opportunistic] : wanted_types_) unsent_types_.insert(id);
                     for (auto& [id, held] : held_) held.doubtful = true;
                     probe_.After(kProbeInterval, [this] { ProbeDoubtful(); });
                     Call();
@@ -315,6 +346,7 @@ class MasterSession final : public Master {
         Release(container.id);
       }
     }
+    for (const auto& resized : response.resized()) TakeChange(resized.container());
     for (const wire::ContainerStatus& status : response.completed()) {
       const ContainerExit exit = FromWire(status);
       if (End(exit) || releases_.erase(exit.id) > 0 || exit.status != kExitAborted) continue;
@@ -330,14 +362,19 @@ class MasterSession final : public Master {
     return true;
   }
 
+  Container Describe(const wire::Container& granted) const {
+    return {FromWire(granted.id()),
+            FromWire(granted.node()),
+            FromWire(granted.resource(), types_).value_or(ResourceSpec()),
+            granted.request_id(),
+            {granted.tags().begin(), granted.tags().end()},
+            granted.execution_type() == wire::OPPORTUNISTIC};
+  }
+
   Container Hold(const wire::Container& granted) {
-    Container container{FromWire(granted.id()),
-                        FromWire(granted.node()),
-                        FromWire(granted.resource(), types_).value_or(ResourceSpec()),
-                        granted.request_id(),
-                        {granted.tags().begin(), granted.tags().end()}};
-    held_[container.id] = {container.node, FromWire(granted.token())};
-    return container;
+    held_[FromWire(granted.id())] = {FromWire(granted.node()), FromWire(granted.token()),
+                                     granted.version()};
+    return Describe(granted);
   }
 
   void TakeNodeTokens(const google::protobuf::RepeatedPtrField<wire::NodeToken>& tokens) {
@@ -368,6 +405,8 @@ class MasterSession final : public Master {
   std::map<ContainerId, Held> held_;
   std::set<ContainerId> releases_;  // Until the manager confirms them.
   std::set<ContainerId> unsent_releases_;
+  std::map<ContainerId, bool> wanted_types_;  // Likewise.
+  std::set<ContainerId> unsent_types_;
   float progress_ = 0;
   int32_t response_id_ = 0;
 

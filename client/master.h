@@ -27,6 +27,8 @@ struct Request {
   bool only_there = false;             // or required.
   std::string label = {};              // Of the nodes; by default the queue's.
   std::vector<std::string> tags = {};  // For its containers, such as heddle.role=worker.
+  // It is granted at once, but may wait on its node, and end there with kExitDisplaced.
+  bool opportunistic = false;
 };
 
 struct Container {
@@ -35,6 +37,7 @@ struct Container {
   ResourceSpec resource;
   RequestId request = 0;
   std::vector<std::string> tags = {};
+  bool opportunistic = false;
 };
 
 using Notes = std::map<std::string, std::string>;
@@ -55,6 +58,8 @@ class Master {
     // After each batch of those two. What it saves reaches the manager before the batch is
     // acknowledged.
     std::function<void()> on_caught_up = nullptr;
+    // After a promotion or a demotion.
+    std::function<void(const Container&)> on_changed = nullptr;
   };
 
   // Runs the loop until the master is registered.
@@ -91,6 +96,8 @@ class Master {
   virtual void Stop(const ContainerId& id) = 0;
   virtual void Release(const ContainerId& id) = 0;
 
+  // Demotes a container, or promotes it once its node has the room. It is not restarted.
+  virtual void SetOpportunistic(const ContainerId& /*id*/, bool /*opportunistic*/) {}
   virtual void SetProgress(float progress) = 0;
 
   // Ends the application, which has succeeded if `exit_code` is 0, and then makes Run return.

@@ -40,6 +40,7 @@ void RequestBook::WriteChanges(const ResourceTypes& types, wire::AllocateRequest
       ask.set_location(location);
       ask.set_count(request.count);
       ask.set_relax_locality(relax_locality);
+      if (request.opportunistic) ask.mutable_execution()->set_type(wire::OPPORTUNISTIC);
     };
     for (const std::string& host : request.hosts) add_row(host, true);
     for (const std::string& rack : request.racks) add_row(rack, true);

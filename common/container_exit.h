@@ -17,12 +17,13 @@ inline constexpr int32_t kExitPhysicalMemory = -104;
 inline constexpr int32_t kExitKilledByMaster = -105;
 inline constexpr int32_t kExitKilledByManager = -106;
 inline constexpr int32_t kExitKilledAfterApplication = -107;
+inline constexpr int32_t kExitDisplaced = -108;  // It was opportunistic, and its node had no room.
 inline constexpr int32_t kExitExcessLogs = -109;
 
 // Whether the cluster took the container away, through no fault of what ran in it.
 constexpr bool IsClustersFault(int32_t status) {
   return status == kExitAborted || status == kExitDisksFailed || status == kExitPreempted ||
-         status == kExitKilledByManager;
+         status == kExitKilledByManager || status == kExitDisplaced;
 }
 
 // How a container ended.

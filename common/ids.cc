@@ -38,7 +38,7 @@ std::string ToString(const AttemptId& id) {
 
 std::string ToString(const ContainerId& id) {
   return fmt::format("container_{}{}_{:04}_{:02}_{:06}",
-                     id.epoch() == 0 ? "" : fmt::format("e{:02}_", id.epoch()),
+                     id.epoch() <= 0 ? "" : fmt::format("e{:02}_", id.epoch()),
                      id.application().cluster_timestamp, id.application().number, id.attempt.number,
                      id.sequence());
 }

@@ -38,6 +38,9 @@ inline constexpr const char* kMemoryLimitVariable = "HEDDLE_MEMORY_LIMIT_MB";
 // Further folders for the image, as SOURCE:TARGET:ro or :rw, with commas between them.
 inline constexpr const char* kMountsVariable = "YARN_CONTAINER_RUNTIME_DOCKER_MOUNTS";
 
+// Where a master of Heddle's client library finds the resource manager, or its node's proxy.
+inline constexpr const char* kSchedulersVariable = "HEDDLE_SCHEDULER_ADDRESSES";
+
 // Numbered as on the wire.
 enum class ContainerSignal : uint8_t { kThreadDump = 1, kGracefulShutdown, kForcefulShutdown };
 

@@ -137,6 +137,23 @@ HealthSettings ReadHealth(SettingsReader& read) {
   return health;
 }
 
+void ReadSchedulingSettings(SettingsReader& read, Settings& settings) {
+  const std::string policy = Lower(read.Text(keys::kNodeQueuePolicy));
+  if (policy == "by_resources") {
+    settings.queue_length = 0;
+  } else if (policy != "by_queue_len") {
+    read.Refuse(keys::kNodeQueuePolicy.name, "it is BY_QUEUE_LEN or BY_RESOURCES");
+  } else if (read.Integer(keys::kNodeQueue) > 0) {
+    settings.queue_length = read.Integer(keys::kNodeQueue);
+  }
+  settings.pauses = read.Boolean(keys::kPauseForRoom);
+  settings.distributed = read.Boolean(keys::kDistributed);
+  if (!settings.distributed && !read.Boolean(keys::kMasterProxy)) return;
+  settings.proxy_address =
+      ReadListenAddress(read, keys::kMasterProxyAddress, keys::kNodeHost, keys::kNodeBindHost);
+  settings.schedulers = ReadManagerAddresses(read, keys::kSchedulerAddress);
+}
+
 Result<std::optional<int32_t>> ReadShufflePort(const Configuration& config) {
   std::optional<int32_t> port;
   for (const std::string& service : SettingsReader(config).List(keys::kAuxServices)) {
@@ -204,6 +221,7 @@ Result<Settings> ReadSettings(const Configuration& config) {
   settings.accounts = {geteuid() == 0 && read.Boolean(keys::kRunAsSubmitter),
                        read.Integer(keys::kLeastUserId), read.List(keys::kSystemUsers),
                        read.List(keys::kBannedUsers)};
+  ReadSchedulingSettings(read, settings);
   settings.limits = ReadLimits(read);
   settings.gpus = ReadGpus(read, settings.types);
   settings.images = ReadImages(read);

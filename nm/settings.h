@@ -111,6 +111,12 @@ struct Settings {
   Duration retry_pause{};
   std::optional<int32_t> shuffle_port;
 
+  std::optional<size_t> queue_length;
+  bool pauses = false;
+  std::optional<Address> proxy_address;
+  bool distributed = false;
+  std::vector<Address> schedulers;
+
   AccountSettings accounts;
   LimitSettings limits;
   GpuSettings gpus;

@@ -12,7 +12,10 @@ Manager::Manager(Settings settings, Recovered recovered, Time now, Effects& effe
       rulebook_(std::move(recovered.rulebook)),
       scheduler_(settings_.scheduler, std::move(recovered.plan), timeline_,
                  {.granted = [this](Container& container) { applications_.Granted(container); },
-                  .grown = [this](Container& container) { applications_.Resized(container, true); },
+                  .grown =
+                      [this](Container& container) {
+                        applications_.Resized(container, Resize::Kind::kIncrease);
+                      },
                   .warned = [this](Container& container) { applications_.Warned(container); },
                   .preempted =
                       [this](Container& container, const std::string& cause) {
@@ -21,6 +24,10 @@ Manager::Manager(Settings settings, Recovered recovered, Time now, Effects& effe
                   .given_up =
                       [this](Tenant& tenant, const std::string& cause) {
                         applications_.GiveUp(*applications_.FindLive(tenant.id), cause);
+                      },
+                  .promoted =
+                      [this](Container& container) {
+                        applications_.Resized(container, Resize::Kind::kPromote);
                       }}),
       nodes_(effects),
       ledger_(settings_.claim_expiry, timeline_, scheduler_, nodes_,
@@ -28,9 +35,10 @@ Manager::Manager(Settings settings, Recovered recovered, Time now, Effects& effe
       gangs_(effects, scheduler_, std::move(recovered.groups)),
       applications_(settings_, incarnation_, timeline_, effects, scheduler_, nodes_, ledger_,
                     gangs_),
-      masters_(keys_, scheduler_, nodes_, applications_),
-      tracker_(settings_, rulebook_, timeline_, effects, scheduler_, nodes_, ledger_,
-               applications_),
+      opportunism_(settings_, incarnation_, scheduler_, nodes_, ledger_, applications_),
+      masters_(keys_, scheduler_, nodes_, applications_, opportunism_),
+      tracker_(settings_, rulebook_, timeline_, effects, scheduler_, nodes_, ledger_, applications_,
+               opportunism_),
       node_admin_(rulebook_, timeline_, effects, scheduler_, nodes_, tracker_),
       queue_admin_(std::move(settings_.queues), std::move(recovered.queue_edits), effects,
                    scheduler_),

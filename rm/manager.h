@@ -51,6 +51,7 @@ class Manager {
   const Incarnation& incarnation() const { return incarnation_; }
   const Timeline& timeline() const { return timeline_; }
   const Keys& keys() const { return keys_; }
+  const Opportunism& opportunism() const { return opportunism_; }
   const Scheduler& scheduler() const { return scheduler_; }
   const NodeTable& nodes() const { return nodes_; }
   const Applications& applications() const { return applications_; }
@@ -67,6 +68,7 @@ class Manager {
   Ledger ledger_;
   GangRegistry gangs_;
   Applications applications_;
+  Opportunism opportunism_;
   Masters masters_;
   NodeTracker tracker_;
   NodeAdmin node_admin_;

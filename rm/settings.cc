@@ -20,6 +20,16 @@ Result<Settings> ReadSettings(const Configuration& config) {
                               read.Milliseconds(keys::kGangAsk)};
   HEDDLE_ASSIGN(settings.queues, ReadQueuePlan(config, settings.types()));
   HEDDLE_ASSIGN(settings.hosts, ReadHostLists(config));
+  settings.opportunistic = {
+      read.Boolean(keys::kOpportunistic), static_cast<size_t>(read.Integer(keys::kRankedNodes)),
+      read.Decimal(keys::kQueueDeviations), read.Integer(keys::kLeastQueueLimit),
+      read.Integer(keys::kMostQueueLimit)};
+  if (read.Boolean(keys::kDistributed) && !settings.opportunistic.enabled) {
+    read.Refuse(keys::kDistributed.name,
+                fmt::format("it needs {}=true", keys::kOpportunistic.name));
+  }
+  if (settings.opportunistic.least_limit > settings.opportunistic.most_limit)
+    read.Refuse(keys::kLeastQueueLimit.name, "it is above the maximum");
   settings.gathers_logs = read.Boolean(keys::kGatherLogs);
   settings.acls_enabled = read.Boolean(keys::kAclsEnabled);
   // A space in front of an access list matters, so it is not trimmed.

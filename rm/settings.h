@@ -11,10 +11,19 @@
 
 namespace heddle::rm {
 
+struct OpportunisticSettings {
+  bool enabled = false;
+  size_t ranked_nodes = 10;
+  double deviations = 1;
+  int64_t least_limit = 5;
+  int64_t most_limit = 15;
+};
+
 // What the core takes from the configuration. common/config/keys.h explains each.
 struct Settings {
   SchedulerSettings scheduler;
   QueuePlan queues;  // As the files have them.
+  OpportunisticSettings opportunistic;
   RackTable racks;
   HostLists hosts;
   bool gathers_logs = false;

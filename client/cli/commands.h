@@ -45,6 +45,7 @@ struct RunOptions {
   std::string name;
   int32_t retries = 0;
   bool gang = false;
+  bool opportunistic = false;
   std::string group;
   std::string role;
   std::vector<std::string> command;

@@ -20,6 +20,7 @@ namespace {
 void ExportEnvironment(const fs::path& conf) {
   for (const char* name : {"HEDDLE_CONF_DIR", "YARN_CONF_DIR", "HADOOP_CONF_DIR"})
     setenv(name, conf.c_str(), 1);
+  unsetenv("NM_HOST");  // This may itself run in a container.
   const std::string path = Variable("PATH").value_or("/usr/bin:/bin");
   setenv("PATH", fmt::format("{}:{}", ProgramDirectory().string(), path).c_str(), 1);
   // Spark starts $JAVA_HOME/bin/java in its containers, though it finds Java on PATH itself.

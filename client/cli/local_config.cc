@@ -38,6 +38,7 @@ class LocalConfigWriter {
     Default(keys::kAuxServices.name, "mapreduce_shuffle");
     Default(keys::kMemoryBurst.name, "2");
     Default(keys::kDiskFull.name, "100");
+    Default(keys::kOpportunistic.name, "true");
     Default(keys::kUserHome.name, Variable("HOME").value_or("/"));
     Default("yarn.resourcemanager.connect.retry-interval.ms",
             "500");  // Hadoop's clients wait 30 s.
@@ -136,6 +137,13 @@ class LocalConfigWriter {
     Force(keys::kHighAvailability.name, "false");
     for (const Key* key : {&keys::kManagerBindHost, &keys::kNodeBindHost, &keys::kNodeHost})
       config_.Unset(key->name);
+    // In a container this names the proxy on its own node, and anywhere else the manager.
+    if (SettingsReader read(config_);
+        read.Boolean(keys::kDistributed) || read.Boolean(keys::kMasterProxy)) {
+      const int32_t port = read.HostAndPort(keys::kSchedulerAddress).port;
+      Force(keys::kSchedulerAddress.name, fmt::format("${{env.NM_HOST:-127.0.0.1}}:{}", port));
+      Force(keys::kMasterProxyAddress.name, fmt::format("${{yarn.nodemanager.hostname}}:{}", port));
+    }
     result_.client_address = SettingsReader(config_).Text(keys::kClientAddress);
     return {};
   }

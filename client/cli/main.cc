@@ -195,6 +195,9 @@ class CommandLine {
     CLI::Option* group =
         run.add_option("--group", run_.group, "Join this group's gang; see `heddle group`")
             ->excludes(gang);
+    run.add_flag("--opportunistic", run_.opportunistic,
+                 "Run in room that no one has been given, and again if displaced")
+        ->excludes(gang, group);
     run.add_option("--role", run_.role, "The tasks' role in that group")->needs(group);
     run.add_option("--retries", run_.retries, "Reruns of a task that fails, or of the whole gang")
         ->check(CLI::Range(0, jobs::kMaxRetries));

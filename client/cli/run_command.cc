@@ -15,6 +15,7 @@ Result<jobs::Job> MakeJob(const RunOptions& options, const ResourceTypes& types)
                    ? Shorten(fmt::format("{}", fmt::join(options.command, " ")), 200)
                    : options.name);
   job.set_tasks(options.tasks);
+  if (options.opportunistic) job.set_opportunistic(true);
   for (const std::string& word : client::ShellCommand(options.command))
     job.mutable_launch()->add_command(word);
   HEDDLE_ASSIGN(const Resource size, ParseResourceSpec(options.resources, types).In("--resources"));

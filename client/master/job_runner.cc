@@ -111,7 +111,10 @@ void JobRunner::AskForWaiting(int role) {
   auto wanted = static_cast<int32_t>(state.waiting.size());
   if (!MayStart(role)) wanted = std::min(wanted, state.in_minimum - (spec.count() - wanted));
   if (wanted <= state.asked) return;
-  Request request{.resource = {state.size}, .count = wanted - state.asked, .label = job_.label()};
+  Request request{.resource = {state.size},
+                  .count = wanted - state.asked,
+                  .label = job_.label(),
+                  .opportunistic = job_.opportunistic()};
   if (job_.minimum() > 0) request.tags.push_back(fmt::format("{}{}", kRoleTag, spec.name()));
   if (spec.spared()) request.tags.emplace_back(kSpareTag);
   // Its peers have been told of its host.

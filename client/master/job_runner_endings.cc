@@ -72,7 +72,7 @@ void JobRunner::Displaced(int32_t task, const ContainerExit& exit) {
   if (exit.diagnostics.starts_with(kBrokenGang) && ApplyPolicy(task, {Policy::Unknown}, exit))
     return;
   if (ApplyPolicy(task, {Policy::PodEvicted}, exit)) return;
-  if (exit.status != kExitPreempted)
+  if (exit.status != kExitPreempted && exit.status != kExitDisplaced)
     tasks_.Edit(task).set_displacements(tasks_[task].displacements() + 1);
   if (tasks_[task].displacements() <= kMaxDisplacements) {
     RunAgain(task);

@@ -127,6 +127,30 @@ inline const Key kGangAsk{"heddle.scheduler.gang-ask-timeout-ms", kPositive, "60
 inline const Key kUsageHalfLife{"heddle.scheduler.usage-half-life-ms", kAnyCount, "0",
     "Above 0, queues and users that have used much of late go behind others."};
 
+// Opportunistic containers.
+inline const Key kOpportunistic{"yarn.resourcemanager.opportunistic-container-allocation.enabled",
+    kBoolean, "false", "Without it, an opportunistic ask gets a guaranteed container."};
+inline const Key kRankedNodes{"yarn.resourcemanager.opportunistic-container-allocation.nodes-used",
+    Key::Range{1, 10000}, "10", "How many of the least loaded nodes a distributed scheduler is told of."};
+inline const Key kQueueDeviations{"yarn.resourcemanager.nm-container-queuing.queue-limit-stdev",
+    kDecimal, "1", "A node's queue may be this many standard deviations above the mean,"};
+inline const Key kLeastQueueLimit{"yarn.resourcemanager.nm-container-queuing.min-queue-length",
+    kInt32, "5", "but at least this long,"};
+inline const Key kMostQueueLimit{"yarn.resourcemanager.nm-container-queuing.max-queue-length",
+    kInt32, "15", "and at most this long."};
+inline const Key kNodeQueue{"yarn.nodemanager.opportunistic-containers-max-queue-length",
+    Key::Range{0, 100000}, "10", "How many may wait on a node. With 0 it takes none."};
+inline const Key kNodeQueuePolicy{"yarn.nodemanager.opportunistic-containers-queue-policy", kText,
+    "BY_QUEUE_LEN", "With BY_RESOURCES a node takes only those that can start at once."};
+inline const Key kPauseForRoom{"yarn.nodemanager.opportunistic-containers-use-pause-for-preemption",
+    kBoolean, "false", "Freezes them instead of killing them. A frozen one keeps its memory."};
+inline const Key kMasterProxy{"yarn.nodemanager.amrmproxy.enabled", kBoolean, "false",
+    "Whether masters reach the resource manager through their node."};
+inline const Key kMasterProxyAddress{"yarn.nodemanager.amrmproxy.address", kAddress,
+    "${yarn.nodemanager.hostname}:8049", "Where they do."};
+inline const Key kDistributed{"yarn.nodemanager.distributed-scheduling.enabled", kBoolean, "false",
+    "Whether that proxy grants opportunistic containers itself. It turns the proxy on."};
+
 // Which queue an application goes to.
 inline const Key kMappings{"yarn.scheduler.capacity.queue-mappings", kText, "",
     "A list of u:USER:QUEUE and g:GROUP:QUEUE."};

@@ -262,6 +262,8 @@ class CapacityReader {
     if (!is_parent) ReadLeafLimits(prefixes, generous, spec);
     spec.max_running =
         read_.Integer(KeyOrGlobal(prefixes, "max-parallel-apps")).value_or(kUnlimited);
+    spec.max_opportunistic =
+        read_.Integer(Key(prefixes, "maximum-opportunistic-containers")).value_or(kUnlimited);
     spec.submitters = ReadAcl(Key(prefixes, "acl_submit_applications"), path == kRootQueue);
     spec.administrators = ReadAcl(Key(prefixes, "acl_administer_queue"), path == kRootQueue);
     return spec;

@@ -195,6 +195,7 @@ class FairReader {
             {"maxresources", CapInto(spec)},
             {"maxchildresources", CapInto(created)},
             {"maxrunningapps", CountInto(spec.max_running)},
+            {"maxopportunisticcontainers", CountInto(spec.max_opportunistic)},
             {"maxamshare", FractionInto(spec.master_share)},
             {"schedulingpolicy", PolicyInto(spec)},
             {"schedulingmode", PolicyInto(spec)},

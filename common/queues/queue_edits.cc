@@ -99,6 +99,12 @@ const std::vector<Setting>& QueueSettingTable() {
          if (spec.max_running < 0) return Invalid("it cannot be negative");
          return {};
        }},
+      {{"max-opportunistic", "How many opportunistic containers it may have"},
+       [](auto& spec, auto& text, auto&) -> Result<> {
+         HEDDLE_ASSIGN(spec.max_opportunistic, ParseInteger(text));
+         if (spec.max_opportunistic < 0) return Invalid("it cannot be negative");
+         return {};
+       }},
       {{"preemptible", "Whether what it borrows can be taken back: true or false"},
        [](auto& spec, auto& text, auto&) { return Into(spec.preemptible, ParseBoolean(text)); }},
       {{"state", "open or closed"},

@@ -67,8 +67,9 @@ struct QueueSpec {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped
   std::map<std::string, double> user_weights;
 
   double master_share = 1;
-  int64_t max_applications = kUnlimited;  // Further ones are refused,
-  int64_t max_running = kUnlimited;       // and further ones wait.
+  int64_t max_applications = kUnlimited;   // Further ones are refused,
+  int64_t max_running = kUnlimited;        // and further ones wait.
+  int64_t max_opportunistic = kUnlimited;  // Containers, in it and beneath it.
   int32_t default_priority = 0;
   std::optional<Duration> max_lifetime;
   std::optional<Duration> default_lifetime;

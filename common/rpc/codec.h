@@ -34,6 +34,10 @@ void ToWire(const NodeId& id, wire::NodeId* out);
 ContainerExit FromWire(const wire::ContainerStatus& status);
 void ToWire(const ContainerExit& exit, wire::ContainerStatus* out);
 
+inline wire::ExecutionType TypeOnWire(bool opportunistic) {
+  return opportunistic ? wire::OPPORTUNISTIC : wire::GUARANTEED;
+}
+
 Usage FromWire(const wire::Usage& usage);
 void ToWire(const Usage& usage, wire::Usage* out);
 

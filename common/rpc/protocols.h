@@ -28,6 +28,7 @@ class LabelNodesRequest; class LabelsResponse; class MoveRequest; class NodeLabe
 class QueueList; class RefreshNodesRequest; class RemoveLabelsRequest; class ResizeNodesRequest;
 class SetAttributesRequest; class SetDeadlineRequest; class SetDeadlineResponse;
 class UpdateContainersRequest; class SignalRequest;
+class DistributedWelcome; class DistributedRequest; class DistributedResponse;
 class ApplyGroupResponse; class ContainerId; class CreateEnvironmentRequest; class EnvironmentList;
 class FoundPort; class Group; class GroupList; class NameRequest; class NotesRequest;
 class NotesResponse;
@@ -126,6 +127,15 @@ inline constexpr Method<RegisterMasterRequest, RegisterMasterResponse> kRegister
 inline constexpr Method<AllocateRequest, AllocateResponse> kAllocate{kMasterProtocol, "allocate"};
 inline constexpr Method<FinishMasterRequest, FinishMasterResponse> kFinishMaster{
     kMasterProtocol, "finishApplicationMaster"};
+
+inline constexpr std::string_view kDistributedProtocol =
+    "org.apache.hadoop.yarn.server.api.DistributedSchedulingAMProtocolPB";
+inline constexpr Method<RegisterMasterRequest, DistributedWelcome> kRegisterDistributed{
+    kDistributedProtocol, "registerApplicationMasterForDistributedScheduling"};
+inline constexpr Method<DistributedRequest, DistributedResponse> kAllocateDistributed{
+    kDistributedProtocol, "allocateForDistributedScheduling"};
+inline constexpr Method<FinishMasterRequest, FinishMasterResponse> kFinishDistributed{
+    kDistributedProtocol, "finishApplicationMaster"};
 
 inline constexpr std::string_view kContainerProtocol =
     "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB";

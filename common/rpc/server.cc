@@ -172,13 +172,13 @@ class Session final : public Stream::Reader, public std::enable_shared_from_this
       return;
     }
     const Responder responder(shared_from_this(), id);
-    const auto route = server_.routes_.find(method.method());
+    const Server::Route* route = server_.Find(method.protocol(), method.method());
     if (++open_calls_ > kMaxOpenCalls) {
       responder.Refuse({Code::kUnavailable, fmt::format("over {} calls are open", kMaxOpenCalls)});
-    } else if (route == server_.routes_.end() || route->second.protocol != method.protocol()) {
+    } else if (route == nullptr) {
       responder.Refuse({Code::kUnsupported, fmt::format("this port does not serve {} of {}",
                                                         method.method(), method.protocol())});
-    } else if (!route->second.dispatch(*request, responder)) {
+    } else if (!route->dispatch(*request, responder)) {
       Abort(id, wire::ResponseHeader::BAD_REQUEST, {Code::kInvalid, "malformed request"});
     }
   }
@@ -228,6 +228,13 @@ class Session final : public Stream::Reader, public std::enable_shared_from_this
 const Caller& Responder::caller() const { return session_->caller(); }
 void Responder::Reply(const Message& response) const { session_->Reply(call_id_, response); }
 void Responder::Refuse(const Error& error) const { session_->Refuse(call_id_, error); }
+
+const Server::Route* Server::Find(std::string_view protocol, std::string_view method) const {
+  const auto named = routes_.find(method);
+  if (named == routes_.end()) return nullptr;
+  const auto route = std::ranges::find(named->second, protocol, &Route::protocol);
+  return route == named->second.end() ? nullptr : &*route;
+}
 
 Result<int32_t> Server::Listen(const Address& address) {
   if (authenticator_ != nullptr) HEDDLE_TRY(SaslServer().Challenge());  // Fail now, not per caller.

@@ -74,14 +74,14 @@ class Server {
           std::type_identity_t<std::function<void(const Request&, const Responder&)>> handler) {
     // Parsing into the same message each time reuses its memory.
     auto request = std::make_shared<Request>();
-    routes_[method.name] = {method.protocol,
-                            [request, handler = std::move(handler)](std::string_view bytes,
-                                                                    const Responder& responder) {
-                              const bool parsed = Parse(bytes, *request);
-                              if (parsed) handler(*request, responder);
-                              if (bytes.size() > kLargeRequest) Request().Swap(request.get());
-                              return parsed;
-                            }};
+    routes_[method.name].push_back(
+        {method.protocol, [request, handler = std::move(handler)](std::string_view bytes,
+                                                                  const Responder& responder) {
+           const bool parsed = Parse(bytes, *request);
+           if (parsed) handler(*request, responder);
+           if (bytes.size() > kLargeRequest) Request().Swap(request.get());
+           return parsed;
+         }});
   }
 
   // For a handler that answers at once, by filling in the response or failing.
@@ -102,12 +102,15 @@ class Server {
 
  private:
   friend class Session;
+  const Route* Find(std::string_view protocol, std::string_view method) const;
+
   static constexpr size_t kLargeRequest = size_t{256} << 10;
 
   EventLoop& loop_;
   size_t max_frame_;
   Authenticator authenticator_;
-  boost::unordered_flat_map<std::string_view, Route, std::hash<std::string_view>> routes_;
+  boost::unordered_flat_map<std::string_view, std::vector<Route>, std::hash<std::string_view>>
+      routes_;
   std::unique_ptr<Listener> listener_;
 };
 

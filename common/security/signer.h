@@ -29,6 +29,17 @@ class Signer {
   std::array<char, 20> digest_{};
 };
 
+// Signs the identifier, a message that names its key, into a token's message.
+template <typename Identifier, typename TokenMessage>
+void IssueToken(Identifier& identifier, const SigningKey& key, Signer& signer,
+                std::string_view kind, std::string_view service, TokenMessage* out) {
+  identifier.set_key_id(key.id);
+  identifier.SerializeToString(out->mutable_identifier());
+  out->mutable_password()->assign(signer.Sign(key, out->identifier()));
+  out->mutable_kind()->assign(kind);
+  out->mutable_service()->assign(service);
+}
+
 std::string RandomBytes(size_t count);
 
 }  // namespace heddle

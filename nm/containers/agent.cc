@@ -25,16 +25,16 @@ void Agent::Restore(Memory memory, std::map<ContainerId, LaunchSpec> launches) {
       Container& container = memory_.containers.at(id);
       container.retry = launches[id].retry;
       arrivals_ = std::max(arrivals_, container.arrival);
-      if (container.holds_room()) used_ += RoomOf(container);
+      if (container.state == ContainerState::kQueued) container.state = ContainerState::kPreparing;
+      Count(container, 1);
       if (container.state == ContainerState::kAbandoned) {
         Remove(container);
       } else if (container.state == ContainerState::kResting) {
         Rest(container);
-      } else if (container.holds_room()) {
+      } else if (container.state != ContainerState::kPreparing) {
         effects_.Spawn(container);
         if (container.state == ContainerState::kStopping) effects_.Terminate(id);
       } else {
-        container.state = ContainerState::kPreparing;
         effects_.Prepare(container.ticket, std::move(launches[id]));
       }
     }
@@ -47,7 +47,7 @@ void Agent::AdvanceTo(Time time) {
 }
 
 void Agent::Settle() {
-  ServeQueue();
+  ServeQueues();
   for (const ContainerId& id : std::exchange(changed_, {})) effects_.Store(id);
   for (const ContainerId& id : std::exchange(to_spawn_, {}))
     effects_.Spawn(memory_.containers.at(id));
@@ -59,14 +59,14 @@ Result<Container*> Agent::Find(const ContainerId& id) {
   return Fail(Code::kContainerNotFound, "Container {} is not handled by this NodeManager", id);
 }
 
-// Keeps the room and the queue in step with the state.
 bool Agent::Move(Container& container, ContainerEvent event) {
-  const bool held_room = container.holds_room();
-  if (!Advance(kContainerTransitions, container.state, event)) return false;
-  if (held_room) used_ -= RoomOf(container);
-  if (container.holds_room()) used_ += RoomOf(container);
-  queue_.erase(container.arrival);
-  if (container.state == ContainerState::kQueued) Enqueue(container);
+  const std::optional<ContainerState> next =
+      NextState(kContainerTransitions, container.state, event);
+  if (!next) return false;
+  Count(container, -1);
+  container.state = *next;
+  if (*next == ContainerState::kPaused) container.arrival = ++arrivals_;
+  Count(container, 1);
   changed_.insert(container.ticket.id);
   return true;
 }
@@ -184,15 +184,16 @@ void Agent::Stop(Container& container, int32_t status, std::string diagnostics) 
   if (container.state == ContainerState::kGone) Remove(container);
 }
 
-Result<> Agent::Resize(const ContainerId& id, const ResourceSpec& size, int32_t version) {
+Result<> Agent::Resize(const ContainerId& id, const ResourceSpec& size, int32_t version,
+                       bool opportunistic) {
   HEDDLE_ASSIGN(Container * container, Find(id));
   if (version <= container->ticket.version) return {};
-  if (container->holds_room()) used_ -= RoomOf(*container);
+  Count(*container, -1);
   container->ticket.size = size;
   container->ticket.version = version;
+  container->ticket.opportunistic = opportunistic;
+  Count(*container, 1);
   changed_.insert(id);
-  if (!container->holds_room()) return {};
-  used_ += RoomOf(*container);
   effects_.Update(*container);
   return {};
 }

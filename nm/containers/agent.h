@@ -40,6 +40,9 @@ struct AgentSettings {
   Duration claim_expiry{};  // For which a token that the manager has revoked is refused.
   std::optional<size_t> gpu_slot = {};
   Duration retry_pause = {};
+  // For opportunistic containers: how many may wait. Nothing if the node takes none.
+  std::optional<size_t> queue_length = 10;
+  bool pauses = false;
 };
 
 // The part of the core that outlives a restart.
@@ -74,7 +77,8 @@ class Agent {
   Result<> Start(Ticket ticket, LaunchSpec spec);
   Result<> Stop(const ContainerId& id);
   // From masters and the manager alike. An older version than the container has changes nothing.
-  Result<> Resize(const ContainerId& id, const ResourceSpec& size, int32_t version);
+  Result<> Resize(const ContainerId& id, const ResourceSpec& size, int32_t version,
+                  bool opportunistic = false);
   Result<> Signal(const ContainerId& id, ContainerSignal signal);
 
   // From the effects. Exited means that none of the container's processes is left.
@@ -89,6 +93,7 @@ class Agent {
   // From the manager.
   void Registered(int64_t manager_id) { manager_id_ = manager_id; }
   void SetCapacity(const Resource& capacity) { settings_.capacity = capacity; }
+  void SetQueueLimit(size_t limit) { queue_limit_ = limit; }
   void Kill(const ContainerId& id);
   void FinishApplication(const ApplicationId& id);
   void MarkReported(const ContainerId& id) { unreported_.erase(id); }
@@ -104,11 +109,18 @@ class Agent {
   std::vector<ApplicationId> applications() const;
 
  private:
-  // The queue, in agent_queue.cc.
-  void Enqueue(const Container& container);
-  void ServeQueue();
+  // The queues, in agent_queue.cc.
+  using Queue = std::map<uint64_t, ContainerId>;  // By arrival.
+  Queue& QueueOf(const Container& container) {
+    return container.ticket.opportunistic ? opportunistic_queue_ : guaranteed_queue_;
+  }
+  void Count(const Container& container, int sign);
+  void ServeQueues();
+  bool Drain(const Queue& queue);
   bool TryToRun(Container& container);
-  Resource RoomOf(const Container& container) const;
+  Resource Shortfall(const Resource& need, bool opportunistic) const;
+  void MakeRoom();
+  void Shed(size_t limit, const char* why);
   std::vector<Device> WorkingDevices() const;
 
   Result<Container*> Find(const ContainerId& id);
@@ -131,8 +143,11 @@ class Agent {
   Memory memory_;
   std::optional<std::vector<Device>> devices_;
   Resource used_;
+  Resource used_opportunistically_;
+  size_t queue_limit_ = SIZE_MAX;
   uint64_t arrivals_ = 0;
-  std::map<uint64_t, ContainerId> queue_;
+  Queue guaranteed_queue_;
+  Queue opportunistic_queue_;
   std::map<ContainerId, Alarm> resting_;
   std::set<ContainerId> unreported_;
   std::set<ContainerId> changed_;  // Since the last Settle.

@@ -16,11 +16,23 @@ constexpr int64_t kMostNumberedDevices = 4096;
 
 }  // namespace
 
-// Under the memory-only calculator the manager hands out more vcores than the node has.
-Resource Agent::RoomOf(const Container& container) const {
-  Resource room = container.ticket.size.amounts;
-  room.Set(kVcores, 0);
-  return room;
+// Keeps the room and the queues in step, around any change of a container.
+void Agent::Count(const Container& container, int sign) {
+  if (container.waits() && sign > 0) QueueOf(container)[container.arrival] = container.ticket.id;
+  if (container.waits() && sign < 0) QueueOf(container).erase(container.arrival);
+  if (!container.holds_room()) return;
+  const Resource change =
+      sign > 0 ? container.ticket.size.amounts : Resource() - container.ticket.size.amounts;
+  used_ += change;
+  if (container.ticket.opportunistic) used_opportunistically_ += change;
+}
+
+// Under the memory-only calculator the manager hands out more vcores than the node has, so a
+// guaranteed container waits only for those that opportunistic ones hold.
+Resource Agent::Shortfall(const Resource& need, bool opportunistic) const {
+  Resource lack = Min(need, Max({}, need - (settings_.capacity - used_)));
+  if (!opportunistic) lack.Set(kVcores, std::min(used_opportunistically_.vcores(), lack.vcores()));
+  return lack;
 }
 
 std::vector<Device> Agent::WorkingDevices() const {
@@ -32,12 +44,59 @@ std::vector<Device> Agent::WorkingDevices() const {
   return numbered;
 }
 
-void Agent::Enqueue(const Container& container) { queue_[container.arrival] = container.ticket.id; }
-
 // The manager frees the room of a container that it has not seen running as soon as it revokes it,
-// so its successor can arrive early. It waits here until the processes are really gone.
-void Agent::ServeQueue() {
-  while (!queue_.empty() && TryToRun(memory_.containers.at(queue_.begin()->second))) {
+// so even a guaranteed successor can arrive early. It waits until the processes are really gone.
+void Agent::ServeQueues() {
+  if (!Drain(guaranteed_queue_)) MakeRoom();
+  if (Drain(guaranteed_queue_) && settings_.queue_length) Drain(opportunistic_queue_);
+  Shed(settings_.queue_length.value_or(0), "Opportunistic container queue is full.");
+  Shed(queue_limit_, "Container De-queued to meet NM queuing limits.");
+}
+
+// A head that does not fit holds up its queue. Gives whether it is empty.
+bool Agent::Drain(const Queue& queue) {
+  while (!queue.empty() && TryToRun(memory_.containers.at(queue.begin()->second))) {
+  }
+  return queue.empty();
+}
+
+// The newest go first, since they have the least to lose.
+void Agent::MakeRoom() {
+  if (used_opportunistically_.empty()) return;
+  Resource need;
+  for (const auto& [arrival, id] : guaranteed_queue_)
+    need += memory_.containers.at(id).ticket.size.amounts;
+  Resource leaving;
+  std::map<uint64_t, Container*, std::greater<>> victims;
+  for (auto& [id, container] : memory_.containers) {
+    if (container.state == ContainerState::kStopping) {
+      leaving += container.ticket.size.amounts;
+    } else if (container.ticket.opportunistic && container.holds_room()) {
+      victims[container.arrival] = &container;
+    }
+  }
+  for (const auto& [arrival, victim] : victims) {
+    const Resource size = victim->ticket.size.amounts;
+    const Resource lack = Max({}, need - (settings_.capacity - used_ + leaving));
+    if (Min(Min(lack, need), size).empty()) continue;
+    // A frozen process would keep its GPUs.
+    if (settings_.pauses && victim->devices.empty() && Move(*victim, ContainerEvent::kDisplaced)) {
+      effects_.Update(*victim);
+      continue;
+    }
+    if (victim->state == ContainerState::kRunning) leaving += size;
+    Stop(*victim, kExitDisplaced, "Container Killed to make room for Guaranteed Container.");
+  }
+}
+
+// The oldest stay, and so do those that are paused.
+void Agent::Shed(size_t limit, const char* why) {
+  if (opportunistic_queue_.size() <= limit) return;
+  size_t kept = 0;
+  for (const auto& [arrival, id] : Queue(opportunistic_queue_)) {
+    Container& container = memory_.containers.at(id);
+    if (container.state == ContainerState::kQueued && ++kept > limit)
+      Stop(container, kExitDisplaced, why);
   }
 }
 
@@ -51,7 +110,9 @@ bool Agent::TryToRun(Container& container) {
                      working.size()));
     return true;
   }
-  if (!used_.empty() && !RoomOf(container).FitsIn(settings_.capacity - used_)) return false;
+  if (!used_.empty() &&
+      !Shortfall(container.ticket.size.amounts, container.ticket.opportunistic).empty())
+    return false;
   if (gpus > 0) {
     std::set<std::string> taken;
     for (const auto& [id, other] : memory_.containers)
@@ -64,8 +125,13 @@ bool Agent::TryToRun(Container& container) {
     if (!picked) return false;
     container.devices = std::move(*picked);
   }
+  const bool resumes = container.state == ContainerState::kPaused;
   Move(container, ContainerEvent::kRoomFound);
-  to_spawn_.push_back(container.ticket.id);
+  if (resumes) {
+    effects_.Update(container);
+  } else {
+    to_spawn_.push_back(container.ticket.id);
+  }
   return true;
 }
 

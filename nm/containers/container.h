@@ -26,17 +26,20 @@ struct Ticket {
   Duration time_left = {};  // Until the token expires.
   int32_t version = 0;
   std::vector<std::string> tags = {};
+  bool opportunistic = false;
+  bool is_master = false;
 };
 
 // The numbers are stored.
 enum class ContainerState : uint8_t {
   kPreparing,
   kAbandoned,  // It has ended, but its files are still being made.
-  kQueued,     // Until containers that are being stopped have left enough room.
+  kQueued,     // Until there is room.
   kRunning,
   kStopping,
   kGone,
   kResting,  // Between two runs of its command. It keeps its room.
+  kPaused,   // Frozen to make room, and queued again.
 };
 enum class ContainerEvent : uint8_t {
   kPrepared,
@@ -45,7 +48,8 @@ enum class ContainerEvent : uint8_t {
   kStopRequested,
   kExited,
   kRetried,
-  kRested
+  kRested,
+  kDisplaced
 };
 
 inline constexpr auto kContainerTransitions = [] {
@@ -65,6 +69,10 @@ inline constexpr auto kContainerTransitions = [] {
       {kRunning,   kRetried,       kResting},
       {kResting,   kRested,        kRunning},
       {kResting,   kStopRequested, kGone},
+      {kRunning,   kDisplaced,     kPaused},
+      {kPaused,    kRoomFound,     kRunning},
+      {kPaused,    kStopRequested, kStopping},
+      {kPaused,    kExited,        kGone},
       {kStopping,  kExited,        kGone},
   });
   // clang-format on
@@ -81,6 +89,9 @@ struct Container {
   int32_t run = 0;  // Counts its retries.
   std::vector<Time> failures = {};
 
+  bool waits() const {
+    return state == ContainerState::kQueued || state == ContainerState::kPaused;
+  }
   bool holds_room() const {
     return state == ContainerState::kRunning || state == ContainerState::kStopping ||
            state == ContainerState::kResting;

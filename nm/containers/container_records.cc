@@ -22,6 +22,7 @@ void WriteTicket(const Ticket& ticket, const ResourceTypes& types,
   out->set_created_ms(ticket.created_ms);
   out->set_manager_id(ticket.manager_id);
   out->set_version(ticket.version);
+  out->set_execution_type(TypeOnWire(ticket.opportunistic));
   out->mutable_tags()->Add(ticket.tags.begin(), ticket.tags.end());
 }
 
@@ -52,7 +53,19 @@ Result<Ticket> ReadTicket(const wire::ContainerTokenIdentifier& message,
                 message.manager_id(),
                 0ms,
                 message.version(),
-                {message.tags().begin(), message.tags().end()}};
+                {message.tags().begin(), message.tags().end()},
+                message.execution_type() == wire::OPPORTUNISTIC,
+                message.has_role() && message.role() == wire::ContainerTokenIdentifier::MASTER};
+}
+
+void WriteRunning(const Container& container, wire::ContainerStatus* out) {
+  ToWire(container.ticket.id, out->mutable_id());
+  out->set_state(wire::CONTAINER_RUNNING);
+  out->set_execution_type(TypeOnWire(container.ticket.opportunistic));
+  out->set_stage(container.state == ContainerState::kPaused     ? wire::ContainerStatus::PAUSED
+                 : container.state == ContainerState::kStopping ? wire::ContainerStatus::COMPLETING
+                 : container.holds_room()                       ? wire::ContainerStatus::RUNNING
+                                                                : wire::ContainerStatus::SCHEDULED);
 }
 
 void StoreContainer(NodeStore& store, const Memory& memory, const ContainerId& id,

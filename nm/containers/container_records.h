@@ -12,6 +12,9 @@ namespace heddle::nm {
 Result<Ticket> ReadTicket(const wire::ContainerTokenIdentifier& message,
                           const ResourceTypes& types);
 
+// For a container that has not ended.
+void WriteRunning(const Container& container, wire::ContainerStatus* out);
+
 void StoreContainer(NodeStore& store, const Memory& memory, const ContainerId& id,
                     const ResourceTypes& types);
 void StoreApplication(NodeStore& store, const Memory& memory, const ApplicationId& id);

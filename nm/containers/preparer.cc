@@ -170,6 +170,8 @@ Guest Preparer::GuestFor(const Container& container) const {
           .size = container.ticket.size.amounts,
           .memory_limit_mb = std::clamp(launch.wanted_memory_mb, size, most),
           .devices = container.devices,
+          .paused = container.state == ContainerState::kPaused,
+          .opportunistic = container.ticket.opportunistic,
           .workspace = launch.workspace,
           .image = launch.image,
           .variables = VariablesFor(container.ticket, launch.workspace)};

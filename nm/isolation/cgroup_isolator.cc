@@ -40,13 +40,14 @@ class CgroupIsolator final : public Isolator {
  public:
   explicit CgroupIsolator(const Cgroups& cgroups) : cgroups_(cgroups) {}
 
-  void Recover(const std::set<ContainerId>& kept) override {
+  void Recover(const std::set<std::string>& kept) override {
     constexpr int kTries = 200;
     for (const fs::path& base : cgroups_.Folders("")) {
       for (const fs::path& folder : ListDirectory(base)) {
-        const Result<ContainerId> id = ParseContainerId(folder.filename().string());
+        const std::string name = folder.filename();
         for (int tried = 0;
-             id && !kept.contains(*id) && tried < kTries && !Clear(folder.filename()); ++tried)
+             ParseContainerId(name) && !kept.contains(name) && tried < kTries && !Clear(name);
+             ++tried)
           std::this_thread::sleep_for(10ms);
       }
     }

@@ -22,7 +22,7 @@ class CpuIsolator final : public Isolator {
         node_vcores_(std::max<int64_t>(node_vcores, 1)),
         cores_(static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN) * limits.cpu_percent) / 100) {}
 
-  void Recover(const std::set<ContainerId>& /*kept*/) override {
+  void Recover(const std::set<std::string>& /*kept*/) override {
     const Result<> capped =
         Cap("", limits_.cpu_percent < 100 ? std::optional(cores_) : std::nullopt);
     if (!capped && limits_.cpu_percent < 100) LOG(WARNING) << capped.error().message;
@@ -31,9 +31,11 @@ class CpuIsolator final : public Isolator {
   Result<> Update(const Guest& guest) override {
     const std::string group = ToString(guest.id);
     const int64_t vcores = std::clamp<int64_t>(guest.size.vcores(), 1, node_vcores_);
-    HEDDLE_TRY(cgroups_.unified()
-                   ? cgroups_.Set(group, "cpu.weight", std::min<int64_t>(vcores * 40, 10'000))
-                   : cgroups_.Set(group, "cpu.shares", std::min<int64_t>(vcores * 1024, 262'144)));
+    const int64_t weight = guest.opportunistic ? 0 : vcores;
+    HEDDLE_TRY(
+        cgroups_.unified()
+            ? cgroups_.Set(group, "cpu.weight", std::clamp<int64_t>(weight * 40, 1, 10'000))
+            : cgroups_.Set(group, "cpu.shares", std::clamp<int64_t>(weight * 1024, 2, 262'144)));
     if (!limits_.strict_cpu) return {};
     return Cap(group, cores_ * static_cast<double>(vcores) / static_cast<double>(node_vcores_));
   }

@@ -22,6 +22,7 @@ struct Guest {
   int64_t memory_limit_mb = 0;
   std::vector<std::string> devices = {};
   bool paused = false;
+  bool opportunistic = false;
   Workspace workspace;
   std::optional<Image> image = {};
   std::map<std::string, std::string> variables = {};  // The node's own.
@@ -57,13 +58,13 @@ class Isolator {
  public:
   virtual ~Isolator() = default;
 
-  // At the start: removes what belongs to none of these.
-  virtual void Recover(const std::set<ContainerId>& /*kept*/) {}
+  // At the start: removes what belongs to none of the containers with these names.
+  virtual void Recover(const std::set<std::string>& /*kept*/) {}
   // Before the guest has a process: makes what it needs.
   virtual Result<> Prepare(const Guest& guest) { return Update(guest); }
   // Says how its processes get inside.
   virtual Result<> Isolate(const Guest& /*guest*/, Confinement& /*confinement*/) { return {}; }
-  // Its size has changed, or it is paused or resumed.
+  // Its size or type has changed, or it is paused or resumed.
   virtual Result<> Update(const Guest& /*guest*/) { return {}; }
   // From time to time, and once more after its keeper has ended.
   virtual void Measure(const Guest& /*guest*/, Reading& /*reading*/) {}

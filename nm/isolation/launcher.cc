@@ -85,13 +85,16 @@ Launcher::Launcher(EventLoop& loop, const Settings& settings, Children& children
 Result<> Launcher::Recover(const std::set<ContainerId>& kept, bool rebooted) {
   HEDDLE_TRY(MakeDirectories(run_dir_));
   if (rebooted) lost_ = kept;
+  // By name, since an id below 0 cannot be read back from its text.
+  std::map<std::string, ContainerId> ids;
+  std::set<std::string> names;
+  for (const ContainerId& id : kept) names.insert(ids.emplace(ToString(id), id).first->first);
   std::vector<Descriptor> orphans;
   for (const fs::path& file : ListDirectory(run_dir_)) {
     const std::string name = file.filename();
-    if (const Result<ContainerId> id = ParseContainerId(name.substr(0, name.find('.')));
-        id && kept.contains(*id)) {
-      last_runs_[*id] = std::max<int32_t>(
-          last_runs_[*id], ParseInteger(name.substr(name.find('.') + 1)).value_or(0));
+    if (const auto id = ids.find(name.substr(0, name.find('.'))); id != ids.end()) {
+      last_runs_[id->second] = std::max<int32_t>(
+          last_runs_[id->second], ParseInteger(name.substr(name.find('.') + 1)).value_or(0));
       continue;
     }
     if (Descriptor keeper = WatchKeeper(file)) {
@@ -100,7 +103,7 @@ Result<> Launcher::Recover(const std::set<ContainerId>& kept, bool rebooted) {
     }
     unlink(file.c_str());
   }
-  for (const auto& isolator : isolators_) isolator->Recover(kept);
+  for (const auto& isolator : isolators_) isolator->Recover(names);
   for (const Descriptor& orphan : orphans) {
     pollfd ended{orphan.get(), POLLIN, 0};
     poll(&ended, 1, static_cast<int>((settings_.kill_delay + kOrphanTime).count()));
@@ -139,6 +142,7 @@ void Launcher::Start(const ContainerId& id) {
   }
   const Result<Descriptor> file = OpenFile(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
   const Result<> launched = file ? Launch(run, *file) : Failure(file.error());
+  if (launched && run.guest.paused) Apply(run);
   if (launched) return;
   loop_.Post([this, &run, id, error = launched.error()] {
     CleanUp(run,

@@ -21,7 +21,8 @@ class MemoryIsolator final : public Isolator {
     if (cgroups_.unified()) {
       std::ignore = cgroups_.Set(group, "memory.swap.max", 0);
       HEDDLE_TRY(cgroups_.Set(group, "memory.oom.group", 1));
-      HEDDLE_TRY(cgroups_.Set(group, "memory.low", Bytes(guest.size.memory())));
+      HEDDLE_TRY(
+          cgroups_.Set(group, "memory.low", guest.opportunistic ? 0 : Bytes(guest.size.memory())));
       return cgroups_.Set(group, "memory.max", Bytes(guest.memory_limit_mb));
     }
     std::ignore = cgroups_.Set(group, "memory.memsw.limit_in_bytes", -1);

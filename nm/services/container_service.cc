@@ -3,6 +3,7 @@
 #include "common/rpc/codec.h"
 #include "common/rpc/container_calls.h"
 #include "common/rpc/protocols.h"
+#include "nm/containers/container_records.h"
 #include "proto/wire/tokens.pb.h"
 
 namespace heddle::nm {
@@ -17,10 +18,12 @@ Result<> StartOne(const ContainerService& service, const wire::StartContainersRe
   if (image) HEDDLE_TRY(CheckImage(*image, service.settings.images));
   HEDDLE_ASSIGN(const std::optional<std::string> secret,
                 service.shuffle.ReadSecret(spec.service_data));
-  const ApplicationId application = ticket.id.application();
+  const AttemptId attempt = ticket.id.attempt;
+  HEDDLE_ASSIGN(std::optional<stored::Chain> chain, service.proxy.SwapToken(ticket, spec));
   const std::string user = ticket.user;
   HEDDLE_TRY(service.runner.Enter()->Start(std::move(ticket), std::move(spec)));
-  if (secret) service.shuffle.AddJob(application, user, *secret);
+  if (secret) service.shuffle.AddJob(attempt.application, user, *secret);
+  if (chain) service.proxy.Open(std::move(*chain));
   return {};
 }
 
@@ -75,8 +78,7 @@ Result<> WriteStatus(const Agent& agent, const ContainerId& id, const ResourceTy
   if (running == agent.containers().end())
     return Invalid("Container {} is not handled by this NodeManager", id);
   wire::ContainerStatus* status = response.add_statuses();
-  ToWire(id, status->mutable_id());
-  status->set_state(wire::CONTAINER_RUNNING);
+  WriteRunning(running->second, status);
   status->set_diagnostics("");
   ToWire(running->second.ticket.size, types, status->mutable_resource());
   return {};
@@ -108,8 +110,8 @@ void UpdateAll(const ContainerService& service, const wire::UpdateContainersRequ
       responder.Refuse(ticket.error());
       return;
     }
-    if (const Result<> resized =
-            service.runner.Enter()->Resize(ticket->id, ticket->size, ticket->version)) {
+    if (const Result<> resized = service.runner.Enter()->Resize(
+            ticket->id, ticket->size, ticket->version, ticket->opportunistic)) {
       ToWire(ticket->id, response.add_succeeded());
     } else {
       rpc::ToWire(ticket->id, resized.error(), response.add_failed());

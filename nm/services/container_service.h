@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/rpc/server.h"
+#include "nm/am_proxy/master_proxy.h"
 #include "nm/containers/runner.h"
 #include "nm/services/manager_link.h"
 #include "nm/services/token_check.h"
@@ -15,6 +16,7 @@ struct ContainerService {
   TokenCheck& tokens;
   ManagerLink& link;
   Shuffle& shuffle;
+  MasterProxy& proxy;
   NodeStore& store;
 };
 

@@ -6,6 +6,7 @@
 #include "common/rpc/codec.h"
 #include "common/rpc/protocols.h"
 #include "common/version.h"
+#include "nm/containers/container_records.h"
 
 namespace heddle::nm {
 namespace {
@@ -22,7 +23,18 @@ void WriteHeld(const Ticket& ticket, const ResourceTypes& types, wire::HeldConta
   out->set_created_ms(ticket.created_ms);
   out->set_request_id(ticket.request_id);
   out->set_version(ticket.version);
+  out->set_execution_type(TypeOnWire(ticket.opportunistic));
   out->mutable_tags()->Add(ticket.tags.begin(), ticket.tags.end());
+}
+
+void CountLoad(const Container& container, wire::NodeStatus::Load& load) {
+  if (container.waits()) load.set_waiting(load.waiting() + 1);
+  if (!container.ticket.opportunistic) return;
+  if (container.waits()) load.set_queued(load.queued() + 1);
+  if (!container.holds_room()) return;
+  load.set_running(load.running() + 1);
+  load.set_memory_mb(load.memory_mb() + container.ticket.size.amounts.memory());
+  load.set_vcores(Saturate32(load.vcores() + container.ticket.size.amounts.vcores()));
 }
 
 }  // namespace
@@ -139,10 +151,15 @@ void ManagerLink::Beat() {
   request.mutable_node_key()->set_id(tokens_.node_keys().newest().id);
   for (const auto& [id, container] : agent.containers()) {
     if (container.state == ContainerState::kAbandoned) continue;
-    wire::ContainerStatus& status = *request.mutable_status()->add_containers();
-    ToWire(id, status.mutable_id());
-    status.set_state(wire::CONTAINER_RUNNING);
+    WriteRunning(container, request.mutable_status()->add_containers());
+    CountLoad(container, *request.mutable_status()->mutable_load());
   }
+  if (settings_.queue_length == 0U)
+    request.mutable_status()->mutable_load()->set_lets_none_wait(true);
+  // A node that lets none wait still has a place for one that can start.
+  if (settings_.queue_length)
+    request.mutable_status()->mutable_load()->set_queue_capacity(
+        std::max<int32_t>(*settings_.queue_length, 1));
   std::vector<ContainerId> reported(agent.unreported().begin(), agent.unreported().end());
   for (const ContainerId& id : reported)
     ToWire(agent.ended().at(id).exit, request.mutable_status()->add_containers());
@@ -202,9 +219,11 @@ void ManagerLink::Obey(const wire::HeartbeatResponse& response) {
     // One that has ended meanwhile needs no new size.
     if (const auto size = FromWire(container.resource(), settings_.types);
         size && IsPossibleAmount(size->amounts)) {
-      std::ignore = agent->Resize(FromWire(container.id()), *size, container.version());
+      std::ignore = agent->Resize(FromWire(container.id()), *size, container.version(),
+                                  container.execution_type() == wire::OPPORTUNISTIC);
     }
   }
+  if (response.queue_limit().length() > 0) agent->SetQueueLimit(response.queue_limit().length());
   for (const wire::ContainerId& id : response.forget()) agent->Forget(FromWire(id));
   for (const wire::ContainerId& id : response.kill()) agent->Kill(FromWire(id));
   for (const wire::ApplicationId& id : response.finished_applications())

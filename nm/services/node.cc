@@ -100,6 +100,7 @@ class Node {
         gatherer_(loop, settings, layout_, janitor, helper_, store_, vitals_),
         shuffle_(layout_, store_),
         tokens_(settings.types),
+        proxy_(loop, settings, tokens_, store_),
         ports_(settings.first_task_port, settings.last_task_port),
         server_(loop, settings.max_frame,
                 [this](std::string_view token) { return tokens_.Authenticate(token); }) {}
@@ -138,7 +139,7 @@ class Node {
 
  private:
   Result<> Listen(stored::NodeIdentity& identity) {
-    ServeContainers(server_, {settings_, *runner_, tokens_, *link_, shuffle_, store_});
+    ServeContainers(server_, {settings_, *runner_, tokens_, *link_, shuffle_, proxy_, store_});
     server_.Answer(wire::kFindPort,
                    [this](const auto&, const auto&, wire::FoundPort& response) -> Result<> {
                      HEDDLE_ASSIGN(const int32_t found, ports_.Find());
@@ -178,12 +179,13 @@ class Node {
     const bool rebooted = identity.boot_id() != boot_id;
     identity.set_boot_id(boot_id);
     HEDDLE_TRY(tokens_.Recover(store_));
+    HEDDLE_TRY(proxy_.Begin());
     HEDDLE_ASSIGN(Memory memory, ReadMemory(store_, settings_.types));
     HEDDLE_ASSIGN(const std::set<fs::path> cached, cache_.Recover(rebooted));
     HEDDLE_ASSIGN(auto launches, preparer_.Recover(memory.containers));
     std::set<ContainerId> running;
     for (const auto& [id, container] : memory.containers) {
-      if (container.holds_room()) running.insert(id);
+      if (container.holds_room() || container.state == ContainerState::kPaused) running.insert(id);
     }
     HEDDLE_TRY(launcher_->Recover(running, rebooted));
     std::map<ApplicationId, std::string> users;
@@ -214,6 +216,7 @@ class Node {
     gatherer_.ApplicationEnded(id, user);
     cache_.DropApplication(id);
     shuffle_.RemoveJob(id);
+    proxy_.Close(id);
     tokens_.ForgetApplication(id);
   }
 
@@ -252,6 +255,7 @@ class Node {
   LogGatherer gatherer_;
   Shuffle shuffle_;
   TokenCheck tokens_;
+  MasterProxy proxy_;
   PortFinder ports_;
   std::unique_ptr<Cgroups> cgroups_;
   std::optional<Launcher> launcher_;

@@ -32,6 +32,7 @@ class TokenCheck {
   explicit TokenCheck(const ResourceTypes& types) : types_(types) {}
 
   void set_node(NodeId node) { node_ = std::move(node); }
+
   Keys& node_keys() { return node_keys_; }
   Keys& container_keys() { return container_keys_; }
 

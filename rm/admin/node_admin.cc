@@ -157,7 +157,7 @@ void NodeAdmin::ReviewDrains() {
     if (!tracked.present() || !tracked.draining) continue;
     const NodeRules rules = rulebook_.For(tracked.node.id);
     const bool overdue = rules.drain_deadline && *rules.drain_deadline <= timeline_.now();
-    if (rules.leaving && (overdue || tracked.node.containers.empty())) {
+    if (rules.leaving && (overdue || tracked.node.idle())) {
       tracker_.Dismiss(tracked);
     } else if (overdue) {
       tracker_.Evacuate(tracked);

@@ -11,6 +11,7 @@
 #include "common/container_exit.h"
 #include "common/gang_spec.h"
 #include "common/ids.h"
+#include "common/opportunistic_asks.h"
 #include "common/resources/resource.h"
 #include "common/timeline.h"
 #include "rm/apps/lifecycles.h"
@@ -112,12 +113,14 @@ struct Grant {
   Time created;
   int32_t version = 0;
   std::shared_ptr<const Tags> tags;
+  bool opportunistic = false;
   bool with_node_token = false;
 };
 
 inline Grant GrantOf(const Container& container) {
-  return {container.id,       container.node,    container.size,    container.request_id,
-          container.priority, container.created, container.version, container.tags};
+  return {container.id,         container.node,     container.size,
+          container.request_id, container.priority, container.created,
+          container.version,    container.tags,     container.opportunistic};
 }
 
 struct Resize {
@@ -127,6 +130,8 @@ struct Resize {
   Kind kind = Kind::kIncrease;
   Resource size;
 };
+
+using Changes = std::vector<std::pair<Resize::Kind, ContainerId>>;
 
 struct ResizeError {
   Resize request;
@@ -142,8 +147,7 @@ struct AllocateReply {
   std::vector<Grant> granted;
   std::vector<Grant> inherited;  // From earlier attempts, found since the master registered.
   std::vector<ContainerExit> completed;
-  std::vector<Grant> grown;
-  std::vector<Grant> shrunk;
+  std::vector<std::pair<Resize::Kind, Grant>> changed;
   std::vector<ResizeError> resize_errors;
   std::vector<ContainerId> doomed;
   std::vector<const TrackedNode*> updated_nodes;
@@ -184,13 +188,13 @@ struct MasterSession {
   bool has_allocated = false;
   float progress = 0;
   StandingConstraints constraints;
+  OpportunisticAsks opportunistic;
 
   // News for the next reply.
   std::vector<ContainerId> granted;
   std::vector<ContainerId> inherited;
   std::vector<ContainerExit> completed;
-  std::vector<ContainerId> grown;
-  std::vector<ContainerId> shrunk;
+  Changes changed;
   bool warned = false;
   std::vector<Receipt> receipts;
   uint64_t last_node_change = 0;
@@ -204,7 +208,8 @@ struct MasterSession {
   std::optional<int32_t> master_key_id;
 
   bool has_news() const {
-    return !granted.empty() || !completed.empty() || !inherited.empty() || !grown.empty() || warned;
+    return !granted.empty() || !completed.empty() || !inherited.empty() || !changed.empty() ||
+           warned;
   }
 };
 

@@ -77,7 +77,7 @@ class Applications {
 
   // From the scheduler and the ledger.
   void Granted(Container& container);
-  void Resized(const Container& container, bool grew);
+  void Resized(const Container& container, Resize::Kind kind);
   void Warned(const Container& container);
   void Ended(Ending ending);
   void GiveUp(Application& application, const std::string& cause);

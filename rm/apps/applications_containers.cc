@@ -13,9 +13,9 @@ Grant Applications::Hand(Application& application, Container& container) {
 }
 
 // The node is told either way, so a master that never passes the new token on loses nothing.
-void Applications::Resized(const Container& container, bool grew) {
+void Applications::Resized(const Container& container, Resize::Kind kind) {
   MasterSession& session = FindLive(container.id.application())->live->session;
-  (grew ? session.grown : session.shrunk).push_back(container.id);
+  session.changed.emplace_back(kind, container.id);
   nodes_.OrderResize(*container.node, container.id);
   effects_.MasterHasNews(container.id.application());
 }
@@ -86,13 +86,13 @@ void Applications::RevokeContainers(Application& application, bool only_unstarte
                                     const std::string& cause) {
   const bool master_failed = application.attempt().state == AttemptState::kFailed;
   std::vector<Container*> doomed;
-  for (Container& container : application.live->tenant.containers) {
+  ForEachContainer(application.live->tenant, [&](Container& container) {
     // One that was handed out may be running, though its node has not said so yet.
     if (!only_unstarted || container.state == ContainerState::kAllocated ||
         (container.is_master && master_failed)) {
       doomed.push_back(&container);
     }
-  }
+  });
   for (Container* container : doomed) ledger_.Revoke(*container, kExitAborted, cause);
 }
 

@@ -55,14 +55,14 @@ Result<Masters::Welcome> Masters::Register(const AttemptId& id, const MasterAddr
 
   Welcome welcome;
   session.granted.clear();
-  for (Container& container : application->live->tenant.containers) {
-    if (container.state == ContainerState::kStopping || container.is_master) continue;
+  ForEachContainer(application->live->tenant, [&](Container& container) {
+    if (container.state == ContainerState::kStopping || container.is_master) return;
     if (container.id.attempt != id) {
       welcome.inherited.push_back(Hand(*application, container));
     } else if (container.state < ContainerState::kRunning) {
       welcome.admitted.push_back(Hand(*application, container));
     }
-  }
+  });
   return welcome;
 }
 
@@ -71,6 +71,8 @@ Result<const Application*> Masters::Allocate(const AttemptId& id, const Allocate
   MasterSession& session = application->live->session;
   if (!session.registered) return NotRegistered(id);
   if (!application->ended()) application->live->liveness.Feed();
+  // A node that has restarted repeats its master's call with other containers.
+  if (!application->ended()) HEDDLE_TRY(opportunism_.Record(*application, call.minted));
   const int32_t expected = session.last_reply.response_id;
   if (session.has_allocated && NextResponseId(call.response_id) == expected) return application;
   if (call.response_id != expected) {
@@ -80,6 +82,7 @@ Result<const Application*> Masters::Allocate(const AttemptId& id, const Allocate
   }
   if (!application->ended()) HEDDLE_TRY(Apply(*application, call));
   scheduler_.Run();
+  opportunism_.Serve(*application);
   ComposeReply(*application, call);
   return application;
 }
@@ -101,6 +104,7 @@ Result<> Masters::Apply(Application& application, const AllocateCall& call) {
     if (row.constraint == nullptr && row.tags != nullptr && standing.contains(*row.tags))
       row.constraint = standing.at(*row.tags);
   }
+  HEDDLE_TRY(opportunism_.SetAsks(application, call.opportunistic));
   HEDDLE_TRY(scheduler_.SetAsks(tenant, standing.empty() ? call.asks : constrained));
   ApplyResizes(application, call.resizes);
   for (const ContainerId& id : call.release) applications_.Release(application, id);
@@ -124,13 +128,31 @@ void Masters::ApplyResizes(Application& application, const std::vector<Resize>& 
       errors.push_back({resize, "INCORRECT_CONTAINER_VERSION_ERROR", container->version});
     } else if (!seen.insert(resize.id).second) {
       errors.push_back({resize, "UPDATE_OUTSTANDING_ERROR", container->version});
-    } else if (resize.kind > Resize::Kind::kDecrease ||
-               !scheduler_.Resize(*container, resize.size)) {
-      errors.push_back({resize, "RESOURCE_OUTSIDE_ALLOWED_RANGE", container->version});
-    } else if (!container->growing) {
-      applications_.Resized(*container, false);
+    } else if (const std::string_view refusal = ApplyResize(*container, resize); !refusal.empty()) {
+      errors.push_back({resize, refusal, container->version});
     }
   }
+}
+
+// Gives YARN's word for why it is refused. Asking for the type that it has changes nothing.
+std::string_view Masters::ApplyResize(Container& container, const Resize& resize) {
+  constexpr std::string_view kOutOfRange = "RESOURCE_OUTSIDE_ALLOWED_RANGE";
+  if (resize.kind <= Resize::Kind::kDecrease) {
+    if (container.opportunistic || !scheduler_.Resize(container, resize.size)) return kOutOfRange;
+    if (!container.growing) applications_.Resized(container, Resize::Kind::kDecrease);
+  } else if (container.opportunistic == (resize.kind == Resize::Kind::kDemote)) {
+    return "";
+  } else if (container.growing) {
+    return "UPDATE_OUTSTANDING_ERROR";
+  } else if (container.opportunistic) {
+    scheduler_.Promote(container);
+  } else if (container.is_master || opportunism_.Allowance(*container.tenant) <= 0) {
+    return kOutOfRange;
+  } else {
+    scheduler_.Demote(container);
+    applications_.Resized(container, resize.kind);
+  }
+  return "";
 }
 
 void Masters::ComposeReply(Application& application, const AllocateCall& call) {
@@ -153,8 +175,11 @@ void Masters::ComposeReply(Application& application, const AllocateCall& call) {
   };
   hand_over(session.granted, reply.granted);
   hand_over(session.inherited, reply.inherited);
-  hand_over(session.grown, reply.grown);
-  hand_over(session.shrunk, reply.shrunk);
+  reply.changed.clear();
+  for (const auto& [kind, id] : std::exchange(session.changed, {})) {
+    if (Container* container = scheduler_.Find(id))
+      reply.changed.emplace_back(kind, Hand(application, *container));
+  }
 
   session.warned = false;
   reply.doomed.clear();

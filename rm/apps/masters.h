@@ -6,6 +6,7 @@
 
 #include "common/result.h"
 #include "rm/apps/applications.h"
+#include "rm/apps/opportunism.h"
 #include "rm/keys.h"
 
 namespace heddle::rm {
@@ -29,17 +30,21 @@ struct AllocateCall {
   int32_t key_id = 0;  // Of the token that the master holds.
   Notes notes = {};
   std::optional<std::map<std::string, int32_t>> settled = {};
+  std::vector<AskRow> opportunistic = {};
+  std::vector<Minted> minted = {};  // By the distributed scheduler on the master's node.
 };
 
 // Handles the calls of application masters.
 class Masters {
  public:
-  Masters(const Keys& keys, Scheduler& scheduler, NodeTable& nodes, Applications& applications)
+  Masters(const Keys& keys, Scheduler& scheduler, NodeTable& nodes, Applications& applications,
+          Opportunism& opportunism)
       : keys_(keys),
         scheduler_(scheduler),
         nodes_(nodes),
 
-        applications_(applications) {}
+        applications_(applications),
+        opportunism_(opportunism) {}
 
   struct Welcome {
     std::vector<Grant> inherited;  // From earlier attempts.
@@ -57,6 +62,7 @@ class Masters {
   Result<Application*> FindRunning(const AttemptId& id) const;
   Result<> Apply(Application& application, const AllocateCall& call);
   void ApplyResizes(Application& application, const std::vector<Resize>& resizes);
+  std::string_view ApplyResize(Container& container, const Resize& resize);
   void ComposeReply(Application& application, const AllocateCall& call);
   Grant Hand(Application& application, Container& container);
 
@@ -65,6 +71,7 @@ class Masters {
   NodeTable& nodes_;
 
   Applications& applications_;
+  Opportunism& opportunism_;
 };
 
 }  // namespace heddle::rm

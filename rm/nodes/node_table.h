@@ -83,7 +83,7 @@ struct TrackedNode {
   // A node that is drained stays connected, so that it can be resumed.
   NodeState reported_state() const {
     if (!present() || !draining) return state;
-    return node.containers.empty() ? NodeState::kDecommissioned : NodeState::kDraining;
+    return node.idle() ? NodeState::kDecommissioned : NodeState::kDraining;
   }
 
   Node& node;

@@ -117,6 +117,7 @@ void NodeTracker::TakeStock(Node& node, const HeldContainer& held, bool first_co
                          .request_id = held.request_id,
                          .priority = held.priority,
                          .version = held.version,
+                         .opportunistic = held.opportunistic,
                          .state = ContainerState::kRunning,
                          .created = held.created},
                         held.exit ? ResourceSpec() : held.size);
@@ -147,6 +148,7 @@ const TrackedNode* NodeTracker::Heartbeat(const NodeBeat& beat) {
   for (const ContainerExit& exit : beat.ended) SeeEnded(tracked->node, exit);
   // A repeat may be older than the original, on a connection that the node has given up.
   if (!repeated) DropUnseen(tracked->node);
+  opportunism_.Report(tracked->node, beat.load);
 
   tracked->response_id = NextResponseId(beat.response_id);
   tracked->last_sent = std::exchange(tracked->pending, {});
@@ -191,11 +193,12 @@ void NodeTracker::ApplyRules(TrackedNode& tracked) {
   scheduler_.UpdateNode(tracked.node,
                         {capacity, tracked.state == NodeState::kRunning && !rules.draining,
                          rules.label.value_or(""), std::move(rules.attributes)});
+  opportunism_.ranking().Refresh(tracked.node);
 }
 
 void NodeTracker::Evacuate(TrackedNode& tracked) {
   std::vector<ContainerId> ids;
-  for (const Container& container : tracked.node.containers) ids.push_back(container.id);
+  ForEachContainer(tracked.node, [&](const Container& container) { ids.push_back(container.id); });
   for (const ContainerId& id : ids) {
     if (Container* container = scheduler_.Find(id))
       ledger_.Revoke(*container, kExitPreempted, "Container stopped since its node is drained");
@@ -224,10 +227,10 @@ void NodeTracker::SeeEnded(Node& node, const ContainerExit& exit) {
 
 void NodeTracker::DropUnseen(Node& node) {
   std::vector<ContainerId> unseen;
-  for (const Container& container : node.containers) {
+  ForEachContainer(node, [&](const Container& container) {
     if (container.state >= ContainerState::kRunning && container.last_beat != beat_)
       unseen.push_back(container.id);
-  }
+  });
   for (const ContainerId& id : unseen) {
     if (Container* container = scheduler_.Find(id)) {
       ledger_.Exited(*container, {id, kExitAborted, "Container lost: its node no longer has it"});
@@ -249,8 +252,9 @@ void NodeTracker::Remove(TrackedNode& tracked, NodeEvent why) {
   tracked.last_sent = {};
   ApplyRules(tracked);
   nodes_.NoteChange(tracked);
-  while (!node.containers.empty()) {
-    Container& container = node.containers.front();
+  while (!node.idle()) {
+    Container& container =
+        node.containers.empty() ? node.opportunistic.front() : node.containers.front();
     ledger_.Exited(container, {container.id, kExitAborted, "Container released on a *lost* node"});
   }
 }

@@ -9,6 +9,7 @@
 #include "common/result.h"
 #include "rm/apps/applications.h"
 #include "rm/apps/ledger.h"
+#include "rm/apps/opportunism.h"
 #include "rm/nodes/node_table.h"
 #include "rm/scheduler/scheduler.h"
 #include "rm/settings.h"
@@ -31,6 +32,7 @@ struct HeldContainer {
   std::optional<ContainerExit> exit = {};
   int32_t version = 0;
   std::shared_ptr<const Tags> tags = nullptr;
+  bool opportunistic = false;
 };
 
 struct NodeRegistration {
@@ -52,6 +54,7 @@ struct NodeBeat {
   std::vector<ContainerExit> ended = {};
   Usage containers_usage = {};
   Usage node_usage = {};
+  NodeLoad load = {};
 };
 
 // Handles what nodes say, and their silence.
@@ -59,7 +62,7 @@ class NodeTracker {
  public:
   NodeTracker(const Settings& settings, const Rulebook& rulebook, Timeline& timeline,
               Effects& effects, Scheduler& scheduler, NodeTable& nodes, Ledger& ledger,
-              Applications& applications)
+              Applications& applications, Opportunism& opportunism)
       : settings_(settings),
         rulebook_(rulebook),
         timeline_(timeline),
@@ -67,7 +70,8 @@ class NodeTracker {
         scheduler_(scheduler),
         nodes_(nodes),
         ledger_(ledger),
-        applications_(applications) {}
+        applications_(applications),
+        opportunism_(opportunism) {}
 
   Result<> Register(const NodeRegistration& registration);
 
@@ -102,6 +106,7 @@ class NodeTracker {
   NodeTable& nodes_;
   Ledger& ledger_;
   Applications& applications_;
+  Opportunism& opportunism_;
   uint64_t beat_ = 0;  // Counts the reports of all nodes.
 };
 

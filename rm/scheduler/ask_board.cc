@@ -68,9 +68,10 @@ void AskBoard::Enlist(Ask& ask) {
   AskClass like;
   like.partition = ask.partition;
   like.kind = ask.grows != nullptr ? kGrowth : ask.key->for_master ? kMaster : kTask;
-  like.need = resources.sizing.Counted(
-      ask.grows != nullptr ? ask.size->amounts - ask.grows->amounts() : ask.size->amounts,
-      resources.types);
+  like.need = resources.sizing.Counted(ask.grows != nullptr && !ask.grows->opportunistic
+                                           ? ask.size->amounts - ask.grows->amounts()
+                                           : ask.size->amounts,
+                                       resources.types);
   Account& account = books_.queues().AccountOf(ask.tenant, *ask.partition);
   Attach(ask.demand, account, classes_.try_emplace(KeyOf(like), like).first->second);
   ask.gated = IsGated(ask);

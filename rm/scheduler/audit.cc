@@ -38,9 +38,13 @@ class Auditor {
     for (const Node& node : books_.nodes()) {
       CheckNode(node);
       if (node.usable) totals[node.partition->number] += node.capacity;
-      containers += node.container_count;
+      containers += node.container_count + node.opportunistic.size();
     }
     Expect(containers == books_.container_count(), "the cluster", "a container is on no node");
+    for (const auto& [path, queue] : books_.queues().all()) {
+      Expect(queue.opportunistic == opportunistic_[&queue], path,
+             "its opportunistic count has drifted");
+    }
     for (const Partition& partition : books_.partitions()) {
       Expect(totals[partition.number] == partition.pool.total(), partition.label,
              "its total has drifted");
@@ -105,7 +109,12 @@ class Auditor {
     for (const Container& container : tenant.containers) tally.Add(container);
     Expect(tally.used == tenant.used && tally.containers == tenant.container_count, name,
            "its totals have drifted");
-    Expect(!tenant.retired || !tenant.containers.empty(), name, "it should be gone");
+    Expect(std::cmp_equal(tenant.opportunistic.size(), tenant.opportunistic_count), name,
+           "its opportunistic count has drifted");
+    for (const Queue* queue = tenant.queue; queue != nullptr; queue = queue->parent)
+      opportunistic_[queue] += tenant.opportunistic_count;
+    Expect(!tenant.retired || !tenant.containers.empty() || !tenant.opportunistic.empty(), name,
+           "it should be gone");
     for (const auto& [key, ask] : tenant.asks) {
       Expect((ask.count > 0 && tenant.runnable) == ask.waits(), name, "an ask is out of step");
       Expect(std::cmp_less_equal(ask.reserved_on.size(), ask.count), name,
@@ -123,6 +132,7 @@ class Auditor {
 
   const Books& books_;
   std::map<const Account*, Tally> tallies_;
+  std::map<const Queue*, int64_t> opportunistic_;
   std::vector<std::string> faults_;
 };
 

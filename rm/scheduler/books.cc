@@ -120,22 +120,43 @@ Container& Books::Book(Container container) {
   auto owned = std::make_unique<Container>(std::move(container));
   Container& booked = *owned;
   containers_.emplace(booked.id, std::move(owned));
-  booked.node->containers.push_back(booked);
-  Tenant& tenant = *booked.tenant;
+  Enter(booked);
+  return booked;
+}
+
+void Books::Enter(Container& container) {
+  Tenant& tenant = *container.tenant;
+  if (container.opportunistic) {
+    container.node->opportunistic.push_back(container);
+    tenant.opportunistic.push_back(container);
+    Charge(container, 1);
+    return;
+  }
+  container.node->containers.push_back(container);
   if (tenant.containers.empty()) tenant.backfilled = false;
   if (tenant.containers.empty() ||
-      (booked.created < tenant.running_since && tenant.gang == nullptr))
-    tenant.running_since = booked.created;
-  tenant.containers.push_back(booked);
-  booked.is_member =
-      tenant.gang != nullptr && !booked.is_master && booked.state != ContainerState::kStopping;
-  if (booked.is_member) {
-    CountMember(booked, &Gang::Tally::held, 1);
+      (container.created < tenant.running_since && tenant.gang == nullptr))
+    tenant.running_since = container.created;
+  tenant.containers.push_back(container);
+  container.is_member = tenant.gang != nullptr && !container.is_master &&
+                        container.state != ContainerState::kStopping;
+  if (container.is_member) {
+    CountMember(container, &Gang::Tally::held, 1);
     tenant.gang->started = true;
     Stir(*tenant.gang);
   }
-  Charge(booked, 1);
-  return booked;
+  Charge(container, 1);
+}
+
+void Books::SetOpportunistic(Container& container, bool opportunistic) {
+  SetDoomed(container, std::nullopt);
+  Dismiss(container);
+  Charge(container, -1);
+  container.on_node.unlink();
+  container.of_tenant.unlink();
+  container.opportunistic = opportunistic;
+  ++container.version;
+  Enter(container);
 }
 
 void Books::Dismiss(Container& container) {
@@ -158,7 +179,7 @@ void Books::Stir(Gang& gang) {
 void Books::Erase(Container& container) {
   Dismiss(container);
   Charge(container, -1);
-  container.node->last_release = now();
+  if (!container.opportunistic) container.node->last_release = now();
   containers_.erase(ContainerId(container.id));
 }
 
@@ -171,6 +192,12 @@ void Books::Charge(Container& container, int sign) {
   const Resource& amounts = container.amounts();
   Node& node = *container.node;
   Tenant& tenant = *container.tenant;
+  if (container.opportunistic) {
+    tenant.opportunistic_count += sign;
+    for (Queue* queue = tenant.queue; queue != nullptr; queue = queue->parent)
+      queue->opportunistic += sign;
+    return;
+  }
   if (sign > 0) container.account = &queues_.AccountOf(tenant, *node.partition);
   AddSigned(node.used, amounts, sign);
   node.container_count += sign;

@@ -43,6 +43,7 @@ class Books {
 
   // Takes a container out of the totals, or puts it in, around a change of its size or place.
   void Charge(Container& container, int sign);
+  void SetOpportunistic(Container& container, bool opportunistic);
   void SetDoomed(Container& container, std::optional<Time> since);
   // It no longer counts towards its gang, though it may still hold its room.
   void Dismiss(Container& container);
@@ -69,6 +70,7 @@ class Books {
   std::map<int64_t, Tenant*> timed;         // Those that declare a run time, by sequence.
 
  private:
+  void Enter(Container& container);
   std::deque<Partition> FirstPartition() const;
   Partition MakePartition(std::string label, size_t number) const;
 

@@ -43,7 +43,8 @@ struct Container {
   int32_t version = 0;  // Counts its changes of size.
   bool is_master = false;
   bool is_member = false;  // It counts towards its application's gang.
-  bool growing = false;
+  bool growing = false;    // Or waiting to be promoted.
+  bool opportunistic = false;
   ContainerState state = ContainerState::kAllocated;
   Time created = {};
   Time claim_by = {};      // While it has not been started.
@@ -65,5 +66,12 @@ using ContainerList =
     boost::intrusive::list<Container,
                            boost::intrusive::member_hook<Container, Container::Hook, Member>,
                            boost::intrusive::constant_time_size<false>>;
+
+// Both types of container of a node or a tenant.
+template <typename Owner, typename Visit>
+void ForEachContainer(Owner& owner, const Visit& visit) {
+  for (auto& container : owner.containers) visit(container);
+  for (auto& container : owner.opportunistic) visit(container);
+}
 
 }  // namespace heddle::rm

@@ -48,6 +48,7 @@ struct Node {
   int32_t container_count = 0;
   ContainerList<&Container::on_node> containers = {};
 
+  ContainerList<&Container::on_node> opportunistic = {};  // They take none of its room.
   Time last_release = {};
 
   std::vector<Reservation> reservations = {};  // In the order in which they are served.
@@ -56,6 +57,8 @@ struct Node {
 
   // What an ask without a reservation here could have, however little it is.
   Resource Vacant() const { return usable && !quiet ? capacity - used - reserved : Resource(); }
+
+  bool idle() const { return containers.empty() && opportunistic.empty(); }
 
   // Kept by NodePool.
   Resource room = {};

@@ -56,6 +56,7 @@ struct Queue {
   std::map<int64_t, Tenant*> tenants;  // By sequence, retired ones included.
   int64_t applications = 0;            // In it and beneath it.
   int64_t running = 0;
+  int64_t opportunistic = 0;  // Containers, likewise.
 
   const std::string& path() const { return spec.path; }
   bool closed() const { return spec.closed || (parent != nullptr && parent->closed()); }

@@ -31,7 +31,7 @@ Result<> Scheduler::SetPlan(QueuePlan plan) {
   HEDDLE_TRY(queues().CheckPlan(plan));
   queues().SetPlan(std::move(plan));
   books_.changed = true;
-  Promote();
+  AdmitWaiting();
   if (!preemption_.pending()) preemption_.After(0s, [this] { Preempt(); });
   if (!ageing_.pending()) AgeUsage();
   return {};
@@ -51,7 +51,7 @@ void Scheduler::UpdateNode(Node& node, NodeFacts facts) {
   Partition& partition = books_.PartitionOf(facts.label);
   if (&partition != node.partition) {
     reservations_.Clear(node);
-    for (Container& container : node.containers) CancelGrowth(container);
+    ForEachContainer(node, [this](Container& container) { CancelGrowth(container); });
   }
   node.attributes = std::move(facts.attributes);
   books_.UpdateNode(node, facts.capacity, facts.usable, partition);
@@ -108,19 +108,19 @@ Result<> Scheduler::Move(Tenant& tenant, Queue& queue) {
   }
   if (tenant.label) HEDDLE_TRY(CheckLabel(queue, *tenant.label));
   board_.Suspend(tenant);
-  for (Container& container : tenant.containers) books_.Charge(container, -1);
+  ForEachContainer(tenant, [this](Container& container) { books_.Charge(container, -1); });
   running_limits_.Remove(tenant);
   queues().Leave(tenant);
   queues().Join(tenant, queue);
   tenant.runnable = !tenant.containers.empty();
   running_limits_.Add(tenant);
-  for (Container& container : tenant.containers) books_.Charge(container, 1);
+  ForEachContainer(tenant, [this](Container& container) { books_.Charge(container, 1); });
   board_.Resume(tenant);
-  Promote();
+  AdmitWaiting();
   return {};
 }
 
-void Scheduler::Promote() {
+void Scheduler::AdmitWaiting() {
   for (Tenant* tenant : running_limits_.Promote()) board_.Resume(*tenant);
 }
 
@@ -130,9 +130,9 @@ void Scheduler::Retire(Tenant& tenant) {
     CancelAsks(tenant);
     books_.timed.erase(tenant.sequence);
     running_limits_.Remove(tenant);
-    Promote();
+    AdmitWaiting();
   }
-  if (!tenant.containers.empty()) return;
+  if (!tenant.containers.empty() || !tenant.opportunistic.empty()) return;
   queues().Leave(tenant);
   books_.tenants().erase(ApplicationId(tenant.id));
 }

@@ -48,6 +48,7 @@ class Scheduler {
     std::function<void(Container&)> warned;
     std::function<void(Container&, const std::string& cause)> preempted;
     std::function<void(Tenant&, const std::string& cause)> given_up;
+    std::function<void(Container&)> promoted = nullptr;
   };
 
   Scheduler(const SchedulerSettings& settings, QueuePlan plan, Timeline& timeline,
@@ -72,6 +73,7 @@ class Scheduler {
   // Drops its asks. The tenant goes with its last container.
   void Retire(Tenant& tenant);
 
+  static Result<> CheckRow(const AskRow& row);
   // Applies all of the rows, or refuses them all.
   Result<> SetAsks(Tenant& tenant, std::span<const AskRow> rows);
   Result<> UpdateBlacklist(Tenant& tenant, std::span<const std::string> add,
@@ -80,11 +82,14 @@ class Scheduler {
 
   // A smaller size applies at once. A larger one is an ask for the difference on the same node.
   Result<> Resize(Container& container, const Resource& size);
+  // Likewise, a demotion applies at once, and a promotion is an ask.
+  void Demote(Container& container);
+  void Promote(Container& container) { AskToGrow(container, container.amounts()); }
   void CancelGrowth(Container& container);
 
   void Run();
 
-  // Books a container that an earlier run of the manager granted.
+  // Books a container that was granted elsewhere: an opportunistic one, or by an earlier run.
   Container& Adopt(Container container, const ResourceSpec& size);
   // It is being stopped, and counts only for the room that it still holds.
   void Dismiss(Container& container);
@@ -115,7 +120,8 @@ class Scheduler {
  private:
   Result<Resource> SizeFor(const Tenant& tenant, const AskKey& key) const;
   static const std::string& LabelFor(const Tenant& tenant, const AskRow& row);
-  void Promote();
+  void AskToGrow(Container& container, const Resource& size);
+  void AdmitWaiting();
   void SetSize(Container& container, std::shared_ptr<const ResourceSpec> size);
 
   void OfferRoom();

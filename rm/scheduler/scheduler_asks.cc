@@ -75,6 +75,11 @@ Result<> Scheduler::CheckLabel(const Queue& queue, const std::string& label) con
               "queue {} may not use the label '{}' (accessible-node-labels)", queue.path(), label);
 }
 
+Result<> Scheduler::CheckRow(const AskRow& row) {
+  if (row.count >= 0 && !row.location.empty() && row.location.size() <= kMaxPlaceName) return {};
+  return Fail(Code::kInvalidResourceRequest, "an ask needs a location and a count of 0 or more");
+}
+
 Result<> Scheduler::SetAsks(Tenant& tenant, std::span<const AskRow> rows) {
   size_t total_rows = tenant.asks.size() + tenant.place_rows;
   size_t classes = 0;
@@ -84,10 +89,7 @@ Result<> Scheduler::SetAsks(Tenant& tenant, std::span<const AskRow> rows) {
   std::vector<Resource> sizes(rows.size());
   for (size_t index = 0; index < rows.size(); ++index) {
     const AskRow& row = rows[index];
-    if (row.count < 0 || row.location.empty() || row.location.size() > kMaxPlaceName) {
-      return Fail(Code::kInvalidResourceRequest,
-                  "an ask needs a location and a count of 0 or more");
-    }
+    HEDDLE_TRY(CheckRow(row));
     if (row.count == 0) continue;  // Withdrawing is always allowed.
     HEDDLE_ASSIGN(sizes[index], SizeFor(tenant, row.key));
     if (row.location == kAnywhere) HEDDLE_TRY(CheckLabel(*tenant.queue, LabelFor(tenant, row)));
@@ -153,14 +155,23 @@ Result<> Scheduler::Resize(Container& container, const Resource& size) {
     SetSize(container, books_.Share({rounded, container.size->traits}));
     return {};
   }
+  AskToGrow(container, rounded);
+  return {};
+}
+
+void Scheduler::AskToGrow(Container& container, const Resource& size) {
   AskRow row;
   row.key.priority = container.priority;
-  row.key.resource = {rounded, container.size->traits};
+  row.key.resource = {size, container.size->traits};
   row.key.grows = container.id;
   row.count = 1;
   container.growing = true;
-  board_.Set(*container.tenant, row, rounded, *container.node->partition);
-  return {};
+  board_.Set(*container.tenant, row, size, *container.node->partition);
+}
+
+void Scheduler::Demote(Container& container) {
+  CancelGrowth(container);
+  books_.SetOpportunistic(container, true);
 }
 
 void Scheduler::CancelGrowth(Container& container) {

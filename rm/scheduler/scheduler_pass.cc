@@ -69,7 +69,10 @@ void Scheduler::Grant(Ask& ask, const Placement& placement) {
   Tenant& tenant = ask.tenant;
   Container* container = ask.grows;
   const bool grows = container != nullptr;
-  if (grows) {
+  const bool promotes = grows && container->opportunistic;
+  if (promotes) {
+    books_.SetOpportunistic(*container, false);
+  } else if (grows) {
     SetSize(*container, ask.size);
   } else {
     container = &books_.Book({.id = tenant.next_container,
@@ -85,7 +88,7 @@ void Scheduler::Grant(Ask& ask, const Placement& placement) {
   }
   CountGrant(ask, placement);
   if (ask.count == 0 || !ask.reserved_on.empty()) board_.Reconsider(ask);
-  (grows ? listener_.grown : listener_.granted)(*container);
+  (promotes ? listener_.promoted : grows ? listener_.grown : listener_.granted)(*container);
 }
 
 // Once preemption is turned off, one more round lets the warned containers go.

@@ -73,6 +73,8 @@ struct Tenant {
   size_t place_rows = 0;
   std::set<std::string> blacklist;  // Hosts and racks.
   ContainerList<&Container::of_tenant> containers;
+  ContainerList<&Container::of_tenant> opportunistic;  // They are in none of the totals above.
+  int64_t opportunistic_count = 0;
 };
 
 }  // namespace heddle::rm

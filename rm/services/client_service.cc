@@ -89,13 +89,13 @@ Result<> ExplainWait(Manager& manager, const wire::ApplicationRequest& request,
   HEDDLE_ASSIGN(const Application* application,
                 manager.applications().Find(FromWire(request.id())));
   Explanation explanation{"ended", "It has ended. " + application->diagnostics};
-  if (!application->ended())
-    explanation = Explain(manager.scheduler(), application->live->tenant, Depth::kAll);
+  if (!application->ended()) explanation = ExplainWaiting(manager, *application, Depth::kAll);
   if (explanation.reason.empty()) {
     explanation = {"not-waiting",
                    application->state == ApplicationState::kRunning
                        ? fmt::format("It runs with {} container(s), and has asked for no more.",
-                                     application->live->tenant.container_count)
+                                     application->live->tenant.container_count +
+                                         application->live->tenant.opportunistic_count)
                        : "It does not wait for room, but for its master to start and register."};
   }
   response.set_reason(explanation.reason);
@@ -156,10 +156,10 @@ Result<> GetContainers(Manager& manager, const wire::AttemptRequest& request,
   const AttemptId id = FromWire(request.id());
   HEDDLE_TRY(FindAttempt(manager, id));
   if (const Application* application = manager.applications().FindLive(id)) {
-    for (const Container& container : application->live->tenant.containers) {
-      if (container.state == ContainerState::kStopping) continue;
-      WriteContainer(container, manager.settings().types(), response.add_reports());
-    }
+    ForEachContainer(application->live->tenant, [&](const Container& container) {
+      if (container.state != ContainerState::kStopping)
+        WriteContainer(container, manager.settings().types(), response.add_reports());
+    });
   }
   return {};
 }

@@ -3,6 +3,7 @@
 #include "common/rpc/protocols.h"
 #include "proto/wire/master.pb.h"
 #include "rm/services/constraints.h"
+#include "rm/services/distributed.h"
 #include "rm/services/reports.h"
 #include "rm/services/requests.h"
 #include "rm/services/services.h"
@@ -48,26 +49,56 @@ Result<> RegisterMaster(Manager& manager, TokenMint& mint, const AttemptId& id,
   return {};
 }
 
+Result<> FinishMaster(Manager& manager, const wire::FinishMasterRequest& request,
+                      const rpc::Caller& caller, wire::FinishMasterResponse& response) {
+  response.set_unregistered(true);
+  const bool succeeded = request.status() == wire::FINAL_SUCCEEDED;
+  const int32_t exit_code =
+      request.exit_code() > 0 && request.exit_code() < 256 ? request.exit_code() : 1;
+  return manager.masters().Finish(
+      caller.attempt, {static_cast<FinalStatus>(request.status()), succeeded ? 0 : exit_code,
+                       request.diagnostics(), request.tracking_url()});
+}
+
 // Keeps its messages from one call to the next, which spares their allocation.
 class AllocateHandler {
  public:
   explicit AllocateHandler(Host& host) : host_(host) {}
 
   void operator()(const wire::AllocateRequest& request, const rpc::Responder& responder) {
-    if (const Result<> handled = Handle(request, responder.caller()); !handled) {
-      responder.Refuse(handled.error());
-    } else if (response_.has_master_token() || request.notes_size() > 0) {
-      host_.ReplyWhenSynced(responder,
-                            response_);  // Neither a key nor a note may be lost in a crash.
-    } else {
-      responder.Reply(response_);
+    call_.minted.clear();
+    Reply(responder, Handle(request, responder.caller()), request, response_);
+  }
+
+  void operator()(const wire::DistributedRequest& request, const rpc::Responder& responder) {
+    Result<> handled = ReadMinted(request, host_.types(), call_.minted);
+    if (handled) handled = Handle(request.request(), responder.caller());
+    wire::DistributedResponse response;
+    if (handled) {
+      *response.mutable_response() = response_;
+      WriteOffer(host_.manager(), responder.caller().attempt, response.mutable_nodes(),
+                 response.mutable_leave());
     }
-    if (response_.granted_size() + response_.completed_size() > kLargeReply)
-      wire::AllocateResponse().Swap(&response_);
+    Reply(responder, handled, request.request(), response);
   }
 
  private:
   static constexpr int kLargeReply = 2000;
+
+  template <typename Response>
+  void Reply(const rpc::Responder& responder, const Result<>& handled,
+             const wire::AllocateRequest& request, const Response& response) {
+    if (!handled) {
+      responder.Refuse(handled.error());
+    } else if (response_.has_master_token() || request.notes_size() > 0) {
+      host_.ReplyWhenSynced(responder,
+                            response);  // Neither a key nor a note may be lost in a crash.
+    } else {
+      responder.Reply(response);
+    }
+    if (response_.granted_size() + response_.completed_size() > kLargeReply)
+      wire::AllocateResponse().Swap(&response_);
+  }
 
   Result<> Handle(const wire::AllocateRequest& request, const rpc::Caller& caller) {
     HEDDLE_TRY(Read(request));
@@ -89,9 +120,12 @@ class AllocateHandler {
         request.has_settled() ? std::optional(FromWire(request.settled())) : std::nullopt;
     call_.response_id = request.response_id();
     call_.asks.clear();
+    call_.opportunistic.clear();
+    const bool enabled = host_.manager().settings().opportunistic.enabled;
     for (const wire::Ask& ask : request.asks()) {
       HEDDLE_ASSIGN(AskRow row, ReadAsk(ask, host_.types()));
-      call_.asks.push_back(std::move(row));
+      (enabled && ask.execution().type() == wire::OPPORTUNISTIC ? call_.opportunistic : call_.asks)
+          .push_back(std::move(row));
     }
     for (const wire::SchedulingRequest& ask : request.scheduling_requests()) {
       HEDDLE_ASSIGN(AskRow row, ReadSchedulingRequest(ask, host_.types()));
@@ -146,17 +180,14 @@ class AllocateHandler {
   }
 
   void WriteResizes(const Application& application, const AllocateReply& reply) {
-    for (const auto& [grants, kind] : {std::pair{&reply.grown, wire::ResizeRequest::INCREASE},
-                                       {&reply.shrunk, wire::ResizeRequest::DECREASE}}) {
-      for (const Grant& grant : *grants) {
-        wire::AllocateResponse::Resized& resized = *response_.add_resized();
-        resized.set_kind(kind);
-        host_.mint().Describe(application, grant, resized.mutable_container());
-        if (!grant.with_node_token) continue;
-        wire::NodeToken& token = *response_.add_node_tokens();
-        ToWire(grant.node->id, token.mutable_node());
-        host_.mint().NodeToken(application, *grant.node, token.mutable_token());
-      }
+    for (const auto& [kind, grant] : reply.changed) {
+      wire::AllocateResponse::Resized& resized = *response_.add_resized();
+      resized.set_kind(static_cast<wire::ResizeRequest::Kind>(kind));
+      host_.mint().Describe(application, grant, resized.mutable_container());
+      if (!grant.with_node_token) continue;
+      wire::NodeToken& token = *response_.add_node_tokens();
+      ToWire(grant.node->id, token.mutable_node());
+      host_.mint().NodeToken(application, *grant.node, token.mutable_token());
     }
     for (const auto& [request, reason, version] : reply.resize_errors) {
       wire::AllocateResponse::ResizeError& error = *response_.add_resize_errors();
@@ -183,18 +214,17 @@ void ServeMasters(Host& host, rpc::Server& server) {
         return RegisterMaster(manager, host.mint(), caller.attempt, request, response);
       });
   server.On(wire::kAllocate, AllocateHandler(host));
-  host.Answer(server, wire::kFinishMaster,
-              [](Manager& manager, const wire::FinishMasterRequest& request,
-                 const rpc::Caller& caller, wire::FinishMasterResponse& response) {
-                response.set_unregistered(true);
-                const bool succeeded = request.status() == wire::FINAL_SUCCEEDED;
-                const int32_t exit_code =
-                    request.exit_code() > 0 && request.exit_code() < 256 ? request.exit_code() : 1;
-                return manager.masters().Finish(
-                    caller.attempt,
-                    {static_cast<FinalStatus>(request.status()), succeeded ? 0 : exit_code,
-                     request.diagnostics(), request.tracking_url()});
+  server.On(wire::kAllocateDistributed, AllocateHandler(host));
+  host.Answer(server, wire::kRegisterDistributed,
+              [&host](Manager& manager, const auto& request, const rpc::Caller& caller,
+                      wire::DistributedWelcome& welcome) -> Result<> {
+                HEDDLE_TRY(RegisterMaster(manager, host.mint(), caller.attempt, request,
+                                          *welcome.mutable_response()));
+                WriteTerms(manager, caller.attempt, welcome);
+                return {};
               });
+  host.Answer(server, wire::kFinishMaster, &FinishMaster);
+  host.Answer(server, wire::kFinishDistributed, &FinishMaster);
   server.On(wire::kAwaitNews, [&host](const wire::Empty&, const rpc::Responder& responder) {
     const Application* application =
         host.manager().applications().FindLive(responder.caller().attempt);

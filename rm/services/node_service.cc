@@ -45,6 +45,7 @@ Result<> RegisterNode(Manager& manager, const wire::RegisterNodeRequest& request
         HeldContainer{FromWire(container.id()), std::move(size), container.priority().value(),
                       container.request_id(), FromMillis(container.created_ms())});
     held.version = container.version();
+    held.opportunistic = container.execution_type() == wire::OPPORTUNISTIC;
     HEDDLE_ASSIGN(held.tags, ReadTags(container.tags()));
     if (container.state() == wire::CONTAINER_COMPLETE) {
       held.exit = {held.id, container.exit_status(), container.diagnostics()};
@@ -112,6 +113,8 @@ class HeartbeatHandler {
     ReadHealth(status, beat_.health);
     beat_.containers_usage = FromWire(status.containers_usage());
     beat_.node_usage = FromWire(status.node_usage());
+    beat_.load = {status.load().waiting(), status.load().queue_capacity(),
+                  status.load().lets_none_wait()};
     beat_.running.clear();
     beat_.ended.clear();
     for (const wire::ContainerStatus& container : status.containers()) {
@@ -127,6 +130,10 @@ class HeartbeatHandler {
     response_.set_response_id(tracked.response_id);
     response_.set_action(wire::CONTINUE);
     response_.set_interval_ms(host_.manager().settings().heartbeat.count());
+    if (host_.manager().settings().opportunistic.enabled) {
+      response_.mutable_queue_limit()->set_length(host_.manager().opportunism().ranking().limit());
+      response_.mutable_queue_limit()->set_wait_ms(-1);
+    }
     const NodeOrders& orders = tracked.last_sent;
     for (const ContainerId& id : orders.kill) ToWire(id, response_.add_kill());
     for (const ApplicationId& id : orders.finished_applications)

@@ -31,7 +31,7 @@ void WriteUsage(const Manager& manager, const Application& application,
   if (!application.ended()) {
     const Tenant& tenant = application.live->tenant;
     used = tenant.used;
-    containers = tenant.container_count;
+    containers = tenant.container_count + tenant.opportunistic_count;
     for (const auto& [key, ask] : tenant.asks) {
       reservations += ask.reserved_on.size();
       if (ask.waits())
@@ -59,7 +59,7 @@ void WriteUsage(const Manager& manager, const Application& application,
 
 std::string DiagnosticsOf(const Manager& manager, const Application& application, Depth depth) {
   if (application.ended()) return application.diagnostics;
-  const std::string why = Explain(manager.scheduler(), application.live->tenant, depth).summary;
+  const std::string why = ExplainWaiting(manager, application, depth).summary;
   return why + (why.empty() || application.diagnostics.empty() ? "" : "\n") +
          application.diagnostics;
 }
@@ -76,6 +76,11 @@ void WriteTimeLeft(const Application& application, Time now,
 }
 
 }  // namespace
+
+Explanation ExplainWaiting(const Manager& manager, const Application& application, Depth depth) {
+  Explanation explanation = Explain(manager.scheduler(), application.live->tenant, depth);
+  return explanation.reason.empty() ? manager.opportunism().Explain(application) : explanation;
+}
 
 void WriteApplication(const Manager& manager, const Application& application, Depth depth,
                       wire::ApplicationReport* out) {
@@ -151,7 +156,7 @@ void WriteContainer(const Container& container, const ResourceTypes& types,
                                container.id, http::EscapeSegment(container.tenant->user)));
   out->set_state(wire::CONTAINER_RUNNING);
   out->set_node_http_address("http://" + node.http_address);
-  out->set_execution_type(wire::GUARANTEED);
+  out->set_execution_type(TypeOnWire(container.opportunistic));
 }
 
 void WriteNode(const TrackedNode& tracked, const ResourceTypes& types, wire::NodeReport* out) {
@@ -161,7 +166,7 @@ void WriteNode(const TrackedNode& tracked, const ResourceTypes& types, wire::Nod
   out->set_rack(node.rack);
   ToWire(node.used, types, out->mutable_used());
   ToWire(node.capacity, types, out->mutable_capacity());
-  out->set_containers(node.container_count);
+  out->set_containers(node.container_count + static_cast<int32_t>(node.opportunistic.size()));
   out->set_state(static_cast<wire::NodeState>(tracked.reported_state()));
   if (!node.partition->label.empty()) out->add_labels(node.partition->label);
   ToWire(node.attributes, out->mutable_attributes());

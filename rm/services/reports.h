@@ -9,6 +9,9 @@
 
 namespace heddle::rm {
 
+// For either type of container. The reason is empty if it does not wait.
+Explanation ExplainWaiting(const Manager& manager, const Application& application, Depth depth);
+
 // Its diagnostics start with why it waits, looked into to `depth`.
 void WriteApplication(const Manager& manager, const Application& application, Depth depth,
                       wire::ApplicationReport* out);

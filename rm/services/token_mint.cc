@@ -3,24 +3,12 @@
 #include "common/rpc/codec.h"
 
 namespace heddle::rm {
-namespace {
-
-template <typename Identifier>
-void Issue(Identifier& identifier, const KeyRing& ring, Signer& signer, std::string_view kind,
-           std::string_view service, wire::Token* out) {
-  identifier.set_key_id(ring.signing_id);
-  identifier.SerializeToString(out->mutable_identifier());
-  out->mutable_password()->assign(signer.Sign(ring.signing(), out->identifier()));
-  out->mutable_kind()->assign(kind);
-  out->mutable_service()->assign(service);
-}
-
-}  // namespace
 
 void TokenMint::MasterToken(const AttemptId& attempt, wire::Token* out) {
   wire::MasterTokenIdentifier identifier;
   ToWire(attempt, identifier.mutable_attempt());
-  Issue(identifier, manager_.keys().master, master_signer_, kMasterTokenKind, "", out);
+  IssueToken(identifier, manager_.keys().master.signing(), master_signer_, kMasterTokenKind, "",
+             out);
 }
 
 void TokenMint::NodeToken(const ApplicationRecord& application, const Node& node,
@@ -28,7 +16,8 @@ void TokenMint::NodeToken(const ApplicationRecord& application, const Node& node
   ToWire(application.attempt_id(), node_identifier_.mutable_attempt());
   ToWire(node.id, node_identifier_.mutable_node());
   node_identifier_.set_user(application.submission.user);
-  Issue(node_identifier_, manager_.keys().node, node_signer_, kNodeTokenKind, node.address, out);
+  IssueToken(node_identifier_, manager_.keys().node.signing(), node_signer_, kNodeTokenKind,
+             node.address, out);
 }
 
 void TokenMint::Describe(const ApplicationRecord& application, const Grant& grant,
@@ -39,7 +28,7 @@ void TokenMint::Describe(const ApplicationRecord& application, const Grant& gran
   out->set_node_http_address(node.http_address);
   ToWire(*grant.size, manager_.settings().types(), out->mutable_resource());
   out->mutable_priority()->set_value(grant.priority);
-  out->set_execution_type(wire::GUARANTEED);
+  out->set_execution_type(TypeOnWire(grant.opportunistic));
   out->set_request_id(grant.request_id);
   if (grant.version != 0) out->set_version(grant.version);
   if (grant.tags != nullptr) out->mutable_tags()->Add(grant.tags->begin(), grant.tags->end());
@@ -56,12 +45,12 @@ void TokenMint::Describe(const ApplicationRecord& application, const Grant& gran
   identifier.set_role(application.attempt().master == grant.id
                           ? wire::ContainerTokenIdentifier::MASTER
                           : wire::ContainerTokenIdentifier::TASK);
-  identifier.set_execution_type(wire::GUARANTEED);
+  identifier.set_execution_type(out->execution_type());
   identifier.set_request_id(grant.request_id);
   identifier.set_version(grant.version);
   *identifier.mutable_tags() = out->tags();
-  Issue(identifier, manager_.keys().container, container_signer_, kContainerTokenKind, node.address,
-        out->mutable_token());
+  IssueToken(identifier, manager_.keys().container.signing(), container_signer_,
+             kContainerTokenKind, node.address, out->mutable_token());
 }
 
 Result<rpc::TokenHolder> TokenMint::AuthenticateMaster(std::string_view identifier) {

@@ -1,6 +1,7 @@
 #include "common/rpc/codec.h"
 #include "nm/services/token_check.h"
 #include "proto/wire/tokens.pb.h"
+#include "tests/support/lone_agent.h"
 #include "tests/support/sim_node.h"
 #include "tests/support/testing.h"
 
@@ -68,47 +69,17 @@ TEST_F(AgentTest, ASuccessorWaitsUntilTheProcessesAreGone) {
 }
 
 // Four GPUs, of which 0 and 2 are linked, and so are 1 and 3.
-class GpuNode : public ::testing::Test, public Effects {
+class GpuNode : public ::testing::Test, public LoneAgent {
  protected:
   GpuNode() { Boot(); }
 
   void Boot() {
-    const Memory memory = agent_ ? agent_->memory() : Memory();
-    agent_.emplace(AgentSettings{{8192, 8, 4}, 10min, 2, 1s}, Time(), *this);
+    Restart({{8192, 8, 4}, 10min, 2, 1s});
     agent_->SetDevices({{"0", {"2"}}, {"1", {"3"}}, {"2", {"0"}}, {"3", {"1"}}});
-    agent_->Restore(memory, {});
   }
   void Start(int64_t number, int64_t gpus, RetryPolicy retry = {}) {
-    Must(agent_->Start(
-        {.id = {kAttempt, number}, .user = "alice", .size = {{1024, 1, gpus}}, .time_left = 1min},
-        {.command = {}, .retry = std::move(retry)}));
-    agent_->Prepared({kAttempt, number}, {});
-    agent_->Settle();
+    Launch(number, {1024, 1, gpus}, false, std::move(retry));
   }
-  // Gives whether it then runs again.
-  bool Exit(int64_t number, int32_t status, Duration wait = 1s) {
-    running_.erase(number);
-    agent_->Exited({{kAttempt, number}, status, ""});
-    agent_->Settle();
-    agent_->AdvanceTo(agent_->timeline().now() + wait);
-    return running_.contains(number);
-  }
-
-  void Prepare(const Ticket& /*ticket*/, LaunchSpec /*spec*/) override {}
-  void Spawn(const Container& container) override {
-    running_[container.ticket.id.number] = container.devices;
-  }
-  void Update(const Container& /*container*/) override {}
-  void Signal(const ContainerId& /*id*/, ContainerSignal /*signal*/) override {}
-  void Terminate(const ContainerId& /*id*/) override {}
-  void CleanContainer(const ContainerId& /*id*/) override {}
-  void CleanApplication(const ApplicationId& /*id*/, const std::string& /*user*/) override {}
-  void Store(const ContainerId& /*id*/) override {}
-  void Store(const ApplicationId& /*id*/) override {}
-  void ReportNow() override {}
-
-  std::optional<Agent> agent_;
-  std::map<int64_t, std::vector<std::string>> running_;
 };
 
 TEST_F(GpuNode, LinkedGpusGoTogetherAndSinglesKeepPairsWhole) {

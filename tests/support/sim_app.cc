@@ -90,16 +90,17 @@ Result<> SimApp::Call(rm::AllocateCall call) {
     rm::AskRow row;
     row.key = {false, ask.priority, request_id, {ask.size}};
     row.count = ask.count;
+    std::vector<rm::AskRow>& rows = ask.opportunistic ? call.opportunistic : call.asks;
     for (const std::string& place : ask.places) {
       row.location = place;
-      call.asks.push_back(row);
+      rows.push_back(row);
     }
     row.location = rm::kAnywhere;
     row.relax_locality = ask.relax_locality;
     row.label = ask.label;
     if (!ask.tags.empty()) row.tags = std::make_shared<rm::Tags>(ask.tags);
     if (ask.constraint) row.constraint = std::make_shared<rm::Constraint>(*ask.constraint);
-    call.asks.push_back(row);
+    rows.push_back(row);
   }
   HEDDLE_ASSIGN(const rm::Application* application,
                 cluster_.manager().masters().Allocate(attempt_.value(), call));
@@ -109,6 +110,7 @@ Result<> SimApp::Call(rm::AllocateCall call) {
 
 void SimApp::Take(const rm::AllocateReply& reply) {
   response_id_ = reply.response_id;
+  changed.insert(changed.end(), reply.changed.begin(), reply.changed.end());
   for (const rm::Grant& grant : reply.inherited) running[grant.id] = grant.node->id;
   for (const rm::Grant& grant : reply.granted) {
     SimAsk& ask = asks_[grant.request_id];

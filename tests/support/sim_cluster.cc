@@ -85,7 +85,8 @@ Result<> SimCluster::Start(const rm::ApplicationRecord& application, const rm::G
       {grant.id, application.submission.user, *grant.size, grant.priority, grant.request_id,
        Millis(grant.created), manager_->incarnation().cluster_timestamp, 10min, 0,
        grant.tags != nullptr ? std::vector(grant.tags->begin(), grant.tags->end())
-                             : std::vector<std::string>()},
+                             : std::vector<std::string>(),
+       grant.opportunistic},
       {});
 }
 

@@ -46,6 +46,7 @@ struct SimAsk {
   rm::Tags tags = {};
   std::optional<rm::Constraint> constraint = {};
   bool replaces_failures = false;
+  bool opportunistic = false;
 };
 
 // An application's master, behaving as Hadoop's client library does.
@@ -72,6 +73,7 @@ class SimApp {
   std::map<ContainerId, NodeId> running;
   std::vector<rm::Grant> unstarted;
   std::vector<ContainerExit> completed;
+  std::vector<std::pair<rm::Resize::Kind, rm::Grant>> changed;
   std::optional<ContainerId> master;
   NodeId master_node;
   int registrations = 0;

@@ -30,7 +30,7 @@ bool SimNode::Work(Time now) {
   const bool busy = !work_.empty();
   for (const auto& step : std::exchange(work_, {})) step();
   agent_->Settle();
-  return busy;
+  return busy || !work_.empty();
 }
 
 void SimNode::Register(rm::Manager& manager) {
@@ -45,7 +45,8 @@ void SimNode::Register(rm::Manager& manager) {
         std::move(exit),
         ticket.version,
         ticket.tags.empty() ? nullptr
-                            : std::make_shared<rm::Tags>(ticket.tags.begin(), ticket.tags.end())};
+                            : std::make_shared<rm::Tags>(ticket.tags.begin(), ticket.tags.end()),
+        ticket.opportunistic};
   };
   for (const auto& [key, container] : agent_->containers()) {
     if (container.state != nm::ContainerState::kAbandoned)
@@ -64,8 +65,10 @@ void SimNode::Register(rm::Manager& manager) {
 void SimNode::Report(rm::Manager& manager) {
   has_news = false;
   rm::NodeBeat beat{id, response_id_.value_or(0), health};
+  beat.load.queue_capacity = queue_capacity;
   for (const auto& [key, container] : agent_->containers()) {
     if (container.state != nm::ContainerState::kAbandoned) beat.running.push_back(key);
+    beat.load.waiting += container.waits() ? 1 : 0;
   }
   for (const ContainerId& key : agent_->unreported())
     beat.ended.push_back(agent_->ended().at(key).exit);
@@ -78,9 +81,11 @@ void SimNode::Report(rm::Manager& manager) {
   for (const ContainerExit& exit : beat.ended) agent_->MarkReported(exit.id);
   for (const ContainerId& key : reply->last_sent.forget) agent_->Forget(key);
   agent_->SetCapacity(reply->node.capacity);
+  agent_->SetQueueLimit(manager.opportunism().ranking().limit());
   for (const ContainerId& key : reply->last_sent.resize) {
     if (const rm::Container* container = manager.scheduler().Find(key))
-      std::ignore = agent_->Resize(key, *container->size, container->version);
+      std::ignore =
+          agent_->Resize(key, *container->size, container->version, container->opportunistic);
   }
   for (const ContainerId& key : reply->last_sent.kill) agent_->Kill(key);
   for (const ApplicationId& key : reply->last_sent.finished_applications)

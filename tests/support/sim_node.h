@@ -31,6 +31,7 @@ class SimNode final : public nm::Effects {
   const NodeId id;
   Resource capacity;
   rm::NodeHealth health;
+  int32_t queue_capacity = 10;
   bool online = true;
   bool stubborn = false;  // Its processes do not die when told to.
   bool has_news = true;
