@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import node_bench
+import short_tasks
 import yarn_peer
 from bench_support import BIN, Figures, free_addresses, write_xml
 
@@ -155,7 +156,13 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--gang", action="store_true", help="time a large gang's placement instead")
     parser.add_argument("--node", action="store_true", help="compare the node managers instead")
+    parser.add_argument(
+        "--short-tasks", action="store_true", help="compare the three ways of granting instead"
+    )
     options = parser.parse_args()
+    if options.short_tasks:
+        short_tasks.main(1 if options.quick else options.repeats)
+        return
     if options.gang:
         runs = {"Heddle": json.loads(subprocess.check_output(BIN / "heddle-gang-bench"))["runs"]}
         print(json.dumps({"runs": runs})) if options.json else print_table(runs, {})

@@ -131,9 +131,9 @@ def test_it_outlives_the_daemon_and_a_kill_leaves_nothing(node, runtime):
     assert not subprocess.check_output([runtime, "ps", "--all", "--quiet"])
 
 
-def test_it_gets_its_own_gpu(node, runtime):
-    if runtime == "docker":
-        return  # Debian's is older than 25, the first to read such a file.
+# Debian's docker is older than 25, the first to read such a file.
+@pytest.mark.parametrize("runtime", ["podman"], indirect=True)
+def test_it_gets_its_own_gpu(node):
     gpus = [
         {
             "name": f"GPU-{n}",

@@ -88,9 +88,9 @@ def check_counts(conf, class_path, output):
     assert {word: int(count) for word, count in map(str.split, rows)} == COUNTS
 
 
-def run_and_read_logs(folder, hdfs, class_path, command):
+def run_and_read_logs(folder, hdfs, class_path, command, site=None):
     """Runs the job on two nodes, and gives what `yarn logs` prints once both have gathered."""
-    write_conf(folder / "conf", hdfs, class_path, {})
+    write_conf(folder / "conf", hdfs, class_path, site or {})
     script = f"""export CLASSPATH=$HADOOP_CONF_DIR:$JARS
         "$@"
         app=$(heddle app list | grep -o 'application_[0-9_]*')
@@ -119,6 +119,19 @@ def test_word_count(tmp_path, hdfs, class_path):
         assert (
             "about to shuffle output of map" in logs and "Calling stop for all the services" in logs
         )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("distributed", ["false", "true"])
+def test_word_count_with_opportunistic_maps(tmp_path, hdfs, class_path, distributed):
+    output = f"/opportunistic-{distributed}"
+    option = "-Dmapreduce.job.num-opportunistic-maps-percent=100"
+    command = [*JAVA, "org.apache.hadoop.examples.WordCount", option, "/in", output]
+    site = {"yarn.nodemanager.distributed-scheduling.enabled": distributed}
+    printed, _ = run_and_read_logs(tmp_path, hdfs, class_path, command, site)
+    check_counts(tmp_path / "conf", class_path, output)
+    minted = set(re.findall(r"^Container: (\S+_10995116\d+)", printed, re.MULTILINE))
+    assert len(minted) >= 3 if distributed == "true" else not minted
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 import java.security.PrivilegedExceptionAction;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
@@ -12,6 +14,7 @@ import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.api.records.UpdatedContainer;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
 import org.apache.hadoop.yarn.client.api.NMClient;
@@ -32,6 +35,7 @@ final class Master {
   private final Map<Long, ContainerRequest> asks = new HashMap<>();
   private final Map<Long, Container> grants = new HashMap<>();
   private final Map<ContainerId, ContainerStatus> exits = new HashMap<>();
+  final List<UpdatedContainer> updates = new ArrayList<>();
   private long lastRequestId;
 
   /** Registers with the current user's token. */
@@ -86,6 +90,7 @@ final class Master {
     for (ContainerStatus status : response.getCompletedContainersStatuses()) {
       exits.putIfAbsent(status.getContainerId(), status);
     }
+    updates.addAll(response.getUpdatedContainers());
     return response;
   }
 
