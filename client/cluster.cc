@@ -17,6 +17,7 @@ namespace {
 
 // Enough for a restart, yet short for someone whose cluster is simply not running.
 constexpr Duration kFirstPatience = 5s;
+constexpr Duration kFailoverPatience = 1min;
 
 // FINAL_SUCCEEDED becomes SUCCEEDED.
 std::string WithoutPrefix(const std::string& name) { return name.substr(name.find('_') + 1); }
@@ -69,18 +70,24 @@ Result<std::unique_ptr<Cluster>> Cluster::Connect(EventLoop& loop, const Configu
   cluster->schedulers_ = ReadManagerAddresses(read, keys::kSchedulerAddress);
   const Duration wait = read.Milliseconds(keys::kConnectWait);
   cluster->patience_ = wait < 0ms ? Duration::max() : wait;
+  const Duration later = std::min(kFailoverPatience, cluster->patience_);
+  const Duration first =
+      read.Boolean(keys::kHighAvailability) ? later : std::min(kFirstPatience, later);
   const auto channel_to = [&](const Key& key, std::string_view protocol) {
+    const std::vector<Address> addresses = ReadManagerAddresses(read, key);
     return std::make_unique<rpc::Channel>(
-        loop, rpc::ChannelOptions{.addresses = ReadManagerAddresses(read, key),
+        loop, rpc::ChannelOptions{.addresses = addresses,
                                   .protocol = protocol,
                                   .user = Variable("HADOOP_USER_NAME").value_or(AccountName()),
-                                  .patience = std::min(kFirstPatience, cluster->patience_)});
+                                  .patience = first,
+                                  .timeout = rpc::SilenceLimit(addresses)});
   };
   cluster->channel_ = channel_to(keys::kClientAddress, wire::kClientProtocol);
   cluster->admin_channel_ = channel_to(keys::kAdminAddress, wire::kAdminProtocol);
   HEDDLE_TRY(read.Finish());
   HEDDLE_ASSIGN(const auto declared, cluster->channel_->Await(wire::kGetResourceTypes, {}));
   HEDDLE_ASSIGN(cluster->types_, FromWire(declared.types()));
+  cluster->channel_->SetPatience(later);
   return cluster;
 }
 

@@ -16,6 +16,7 @@ constexpr size_t kNoteBytesPerCall = size_t{1} << 20;
 constexpr Duration kKeepAlive = 1s;
 constexpr Duration kEagerPoll = 100ms;  // For a manager that cannot tell us when it has news.
 constexpr Duration kProbeInterval = 10s;
+constexpr size_t kKeptRevocations = 10'000;
 // If the manager has restarted too, it learns of containers only as their nodes report.
 constexpr Duration kReclaimPatience = 30s;
 
@@ -26,7 +27,8 @@ class MasterSession final : public Master {
         channel_(loop, {.addresses = access.managers,
                         .protocol = wire::kMasterProtocol,
                         .token = access.token,
-                        .patience = access.patience}),
+                        .patience = access.patience,
+                        .timeout = rpc::SilenceLimit(access.managers)}),
         nodes_(loop),
         beat_(loop),
         probe_(loop),
@@ -278,6 +280,7 @@ class MasterSession final : public Master {
                     TakeNodeTokens(response->node_tokens());
                     TakeInherited(response->inherited());
                     unsent_releases_ = releases_;
+                    unsent_releases_.insert(revoked_.begin(), revoked_.end());
                     for (const auto& [id, opportunistic] : wanted_types_) unsent_types_.insert(id);
                     for (auto& [id, held] : held_) held.doubtful = true;
                     probe_.After(kProbeInterval, [this] { ProbeDoubtful(); });
@@ -349,6 +352,8 @@ class MasterSession final : public Master {
     for (const auto& resized : response.resized()) TakeChange(resized.container());
     for (const wire::ContainerStatus& status : response.completed()) {
       const ContainerExit exit = FromWire(status);
+      if (exit.status == kExitAborted || exit.status == kExitPreempted) revoked_.push_back(exit.id);
+      if (revoked_.size() > kKeptRevocations) revoked_.pop_front();
       if (End(exit) || releases_.erase(exit.id) > 0 || exit.status != kExitAborted) continue;
       requests_.SendAllAgain();  // A grant was lost before it reached us.
       wants_call_ = true;
@@ -405,6 +410,8 @@ class MasterSession final : public Master {
   std::map<ContainerId, Held> held_;
   std::set<ContainerId> releases_;  // Until the manager confirms them.
   std::set<ContainerId> unsent_releases_;
+  // If their nodes have not been told yet, the next manager takes these for ours.
+  std::deque<ContainerId> revoked_;
   std::map<ContainerId, bool> wanted_types_;  // Likewise.
   std::set<ContainerId> unsent_types_;
   float progress_ = 0;

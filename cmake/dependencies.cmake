@@ -13,6 +13,7 @@ find_package(RocksDB CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected CONFIG REQUIRED)
 find_library(RE2_LIBRARY re2 REQUIRED)
+find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 pkg_check_modules(Sasl REQUIRED IMPORTED_TARGET libsasl2)
 

@@ -148,7 +148,16 @@ void ReadSchedulingSettings(SettingsReader& read, Settings& settings) {
   }
   settings.pauses = read.Boolean(keys::kPauseForRoom);
   settings.distributed = read.Boolean(keys::kDistributed);
-  if (!settings.distributed && !read.Boolean(keys::kMasterProxy)) return;
+  if (read.Boolean(keys::kFederation)) {
+    const std::vector<std::string> shunned = read.List(keys::kShunnedMembers);
+    settings.federation = {read.config(),
+                           read.Text(keys::kClusterId),
+                           {shunned.begin(), shunned.end()},
+                           read.Milliseconds(keys::kSecondaryTimeout)};
+    if (settings.federation->home.empty())
+      read.Refuse(keys::kClusterId.name, "a sub-cluster needs a name");
+  }
+  if (!settings.distributed && !settings.federation && !read.Boolean(keys::kMasterProxy)) return;
   settings.proxy_address =
       ReadListenAddress(read, keys::kMasterProxyAddress, keys::kNodeHost, keys::kNodeBindHost);
   settings.schedulers = ReadManagerAddresses(read, keys::kSchedulerAddress);

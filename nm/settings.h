@@ -79,6 +79,13 @@ struct HealthSettings {
   std::map<std::string, HealthScript> scripts;
 };
 
+struct FederationSettings {
+  Configuration config;
+  std::string home;
+  std::set<std::string> shunned;
+  Duration timeout{};
+};
+
 // What the node takes from the configuration. common/config/keys.h explains each.
 struct Settings {
   ResourceTypes types;
@@ -116,6 +123,7 @@ struct Settings {
   std::optional<Address> proxy_address;
   bool distributed = false;
   std::vector<Address> schedulers;
+  std::optional<FederationSettings> federation;
 
   AccountSettings accounts;
   LimitSettings limits;

@@ -2,3 +2,11 @@ heddle_library(heddle_rm FOLDERS . admin apps nodes scheduler services LINKS hed
 
 add_executable(heddle-rm main.cc)
 target_link_libraries(heddle-rm PRIVATE heddle_rm)
+
+heddle_library(heddle_router FOLDERS router LINKS heddle_state)
+add_executable(heddle-router router/main.cc)
+target_link_libraries(heddle-router PRIVATE heddle_router)
+
+heddle_library(heddle_tool FOLDERS tool LINKS heddle_rm)
+add_executable(heddle-tool tool/main.cc)
+target_link_libraries(heddle-tool PRIVATE heddle_tool)

@@ -26,6 +26,7 @@ class Effects {
   virtual void Erase(const ApplicationId& id) = 0;
   virtual void Store(const Keys& keys) = 0;
   virtual void Store(const Labels& labels) = 0;
+  virtual void StoreKnown(const NodeId& node, bool known) = 0;
   // Null erases the record.
   virtual void Store(const std::string& node, const NodeRules* rules) = 0;
   virtual void Store(const std::string& queue, const QueueEdit* edit) = 0;

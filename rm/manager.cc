@@ -58,6 +58,8 @@ Manager::Manager(Settings settings, Recovered recovered, Time now, Effects& effe
   rotate(keys_.container,
          {settings_.container_key_life, notice(settings_.container_key_life), 0ms});
   effects.Store(keys_);
+  const bool any_live = !std::ranges::all_of(recovered.applications, &ApplicationRecord::ended);
+  tracker_.Await(std::move(recovered.nodes), any_live);
   applications_.Recover(std::move(recovered.applications));
 }
 

@@ -26,6 +26,7 @@ struct Recovered {
   std::vector<ApplicationRecord> applications;
   std::vector<GroupRecord> groups;
   Environments::Shelf environments;
+  std::set<NodeId> nodes;
   Rulebook rulebook;
   QueueEdits queue_edits;
   QueuePlan plan;  // The files', with the edits laid over it.

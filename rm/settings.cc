@@ -30,6 +30,8 @@ Result<Settings> ReadSettings(const Configuration& config) {
   }
   if (settings.opportunistic.least_limit > settings.opportunistic.most_limit)
     read.Refuse(keys::kLeastQueueLimit.name, "it is above the maximum");
+  settings.federated = read.Boolean(keys::kFederation);
+  settings.first_epoch = read.Integer(keys::kFirstEpoch);
   settings.gathers_logs = read.Boolean(keys::kGatherLogs);
   settings.acls_enabled = read.Boolean(keys::kAclsEnabled);
   // A space in front of an access list matters, so it is not trimmed.

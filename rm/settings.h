@@ -26,6 +26,8 @@ struct Settings {
   OpportunisticSettings opportunistic;
   RackTable racks;
   HostLists hosts;
+  bool federated = false;
+  int64_t first_epoch = 0;
   bool gathers_logs = false;
   bool acls_enabled = false;
   Acl admins;

@@ -1,1 +1,1 @@
-heddle_library(heddle_state FOLDERS . LINKS heddle_common RocksDB::rocksdb-shared)
+heddle_library(heddle_state FOLDERS . LINKS heddle_common RocksDB::rocksdb-shared ${ZOOKEEPER_LIBRARY})

@@ -3,6 +3,7 @@
 #include <boost/crc.hpp>
 
 #include "common/text.h"
+#include "proto/heddle/store.pb.h"
 
 namespace heddle::state {
 namespace {
@@ -17,24 +18,53 @@ std::string Checksum(std::string_view bytes) {
 
 }  // namespace
 
-Result<> MemoryStore::Commit(const Changes& changes) {
+void ApplyTo(Records& records, const Changes& changes) {
   for (const auto& [key, value] : changes) {
     if (value) {
-      records_[key] = *value;
+      records[key] = *value;
     } else {
-      records_.erase(key);
+      records.erase(key);
     }
   }
+}
+
+Records WithPrefix(const Records& records, std::string_view prefix) {
+  Records found;
+  for (auto entry = records.lower_bound(std::string(prefix));
+       entry != records.end() && entry->first.starts_with(prefix); ++entry) {
+    found.insert(found.end(), *entry);
+  }
+  return found;
+}
+
+Result<> MemoryStore::Commit(const Changes& changes) {
+  ApplyTo(records_, changes);
   return {};
 }
 
-Result<Records> MemoryStore::Read(std::string_view prefix) {
-  Records found;
-  for (auto entry = records_.lower_bound(std::string(prefix));
-       entry != records_.end() && entry->first.starts_with(prefix); ++entry) {
-    found.insert(*entry);
+Result<Records> MemoryStore::Read(std::string_view prefix) { return WithPrefix(records_, prefix); }
+
+std::string EncodeChanges(const Changes& changes) {
+  stored::Changes message;
+  for (const auto& [key, value] : changes) {
+    wire::BytesPair& record = *message.add_records();
+    record.set_key(key);
+    if (value) record.set_value(*value);
   }
-  return found;
+  return Seal(message.SerializeAsString());
+}
+
+Result<Changes> DecodeChanges(std::string_view bytes) {
+  HEDDLE_ASSIGN(const std::string_view content, Unseal(bytes));
+  stored::Changes message;
+  if (!message.ParseFromArray(content.data(), static_cast<int>(content.size())))
+    return Invalid("it cannot be parsed");
+  Changes changes;
+  for (wire::BytesPair& record : *message.mutable_records()) {
+    changes[record.key()] =
+        record.has_value() ? std::optional(std::move(*record.mutable_value())) : std::nullopt;
+  }
+  return changes;
 }
 
 Result<> CheckFormat(Store& store, std::string_view owner, int version) {

@@ -38,6 +38,13 @@ class MemoryStore final : public Store {
 // Marks a new store with its owner and format, and refuses one that this release cannot read.
 Result<> CheckFormat(Store& store, std::string_view owner, int version);
 
+Records WithPrefix(const Records& records, std::string_view prefix);
+void ApplyTo(Records& records, const Changes& changes);
+
+// As sealed bytes.
+std::string EncodeChanges(const Changes& changes);
+Result<Changes> DecodeChanges(std::string_view bytes);
+
 // A record's bytes behind a checksum, since a damaged protobuf message often still parses.
 std::string Seal(std::string_view bytes);
 Result<std::string_view> Unseal(std::string_view record);

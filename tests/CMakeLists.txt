@@ -14,3 +14,4 @@ set_target_properties(fake-nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNT
 add_dependencies(heddle-tests fake-nvml)
 
 add_subdirectory(bench)
+add_subdirectory(simulation)

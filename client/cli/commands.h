@@ -21,6 +21,8 @@ struct CommonOptions {
 
 struct LocalOptions {
   int nodes = 1;
+  int subclusters = 0;
+  bool ha = false;
   std::string node_resources;
   std::string dir;
   std::vector<std::string> command;
@@ -88,6 +90,15 @@ struct NodeOptions {
   std::optional<bool> exclusive;
 };
 
+struct PolicyOptions {
+  std::string queue;
+  std::string type;
+  std::string weights;
+  std::string proxy_weights;
+  float headroom_alpha = 0;
+  std::string file;
+};
+
 Status RunLocalCluster(const CommonOptions& common, const LocalOptions& options);
 Status RunCommand(const CommonOptions& common, const RunOptions& options);
 
@@ -122,6 +133,17 @@ Status ListQueues(const CommonOptions& common);
 // Without a kind, it reloads the files.
 Status ChangeQueues(const CommonOptions& common, const QueueOptions& options,
                     std::optional<QueueChange::Kind> kind);
+
+Status ShowRoles(const CommonOptions& common);
+Status FailOver(const CommonOptions& common);
+Status RunOnStore(const CommonOptions& common, const std::string& command,
+                  const std::string& argument);
+
+Status ListSubClusters(const CommonOptions& common);
+Status DeregisterSubCluster(const CommonOptions& common, const std::string& id);
+Status ListPolicies(const CommonOptions& common);
+Status SetPolicy(const CommonOptions& common, const PolicyOptions& options);
+Status RemovePolicy(const CommonOptions& common, const std::string& queue);
 
 Status CheckConfig(const CommonOptions& common, const std::vector<std::string>& paths);
 Status ListKeys(const CommonOptions& common);

@@ -1,6 +1,7 @@
 #include "client/cli/connection.h"
 
 #include "common/files.h"
+#include "common/io/spawn.h"
 
 namespace heddle::cli {
 
@@ -22,6 +23,27 @@ std::optional<fs::path> ClusterDirectory(const CommonOptions& common) {
 Result<Configuration> LoadClusterConfig(const CommonOptions& common) {
   const std::optional<fs::path> directory = ClusterDirectory(common);
   return directory ? Configuration::Load(*directory) : Configuration();
+}
+
+Result<std::string> RunTool(const CommonOptions& common, const std::vector<std::string>& words,
+                            std::string_view input) {
+  std::vector<std::string> arguments{ProgramDirectory() / "heddle-tool",
+                                     ClusterDirectory(common).value_or("")};
+  arguments.insert(arguments.end(), words.begin(), words.end());
+  Result<std::string> output = RunToEnd({.arguments = arguments}, input);
+  if (const std::string refused = arguments[0] + " exited with code 1: ";
+      !output && output.error().message.starts_with(refused))
+    output.error().message.erase(0, refused.size());
+  return output;
+}
+
+Result<stored::Federation> AskFederation(const CommonOptions& common,
+                                         const std::vector<std::string>& words,
+                                         std::string_view input) {
+  HEDDLE_ASSIGN(const std::string bytes, RunTool(common, words, input));
+  stored::Federation federation;
+  if (!federation.ParseFromString(bytes)) return Invalid("heddle-tool is of another release");
+  return federation;
 }
 
 Result<std::unique_ptr<client::Cluster>> ConnectToCluster(EventLoop& loop,

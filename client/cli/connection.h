@@ -5,6 +5,7 @@
 
 #include "client/cli/commands.h"
 #include "client/cluster.h"
+#include "proto/heddle/store.pb.h"
 
 namespace heddle::cli {
 
@@ -13,6 +14,15 @@ std::filesystem::path LocalClusterLink();
 
 // The configuration with which the next function connects.
 Result<Configuration> LoadClusterConfig(const CommonOptions& common);
+
+// Runs heddle-tool on that configuration, and gives what it printed.
+Result<std::string> RunTool(const CommonOptions& common, const std::vector<std::string>& words,
+                            std::string_view input = "");
+
+// The federation's store, after one of the tool's commands on it.
+Result<stored::Federation> AskFederation(const CommonOptions& common,
+                                         const std::vector<std::string>& words = {"federation"},
+                                         std::string_view input = "");
 
 // Connects to the cluster that --conf or the environment names, else to a running `heddle local`,
 // else to YARN's default address on this machine.

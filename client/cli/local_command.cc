@@ -5,11 +5,13 @@
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
+#include <thread>
 
 #include "client/cli/connection.h"
 #include "client/cli/local_config.h"
 #include "client/cli/output.h"
 #include "client/cli/supervisor.h"
+#include "common/federation/view.h"
 #include "common/io/spawn.h"
 #include "common/text.h"
 
@@ -31,16 +33,29 @@ void ExportEnvironment(const fs::path& conf) {
   }
 }
 
-Result<> StartDaemons(Supervisor& supervisor, const LocalConfig& config) {
-  const std::string conf = "--conf=" + config.conf_dir.string();
-  HEDDLE_TRY(supervisor.Start({{"rm", {ProgramDirectory() / "heddle-rm", conf}}}));
-  std::vector<Supervisor::Program> nodes;
-  for (const std::vector<std::string>& overrides : config.node_overrides) {
-    std::vector<std::string> arguments{ProgramDirectory() / "heddle-nm", conf};
-    arguments.insert(arguments.end(), overrides.begin(), overrides.end());
-    nodes.push_back({fmt::format("nm-{}", nodes.size()), std::move(arguments)});
+// Gangs are routed by the nodes that the federation's store shows.
+Result<> AwaitSubClusters(const LocalConfig& config, Time since) {
+  for (const Time end = SteadyTime() + 1min; SteadyTime() < end;
+       std::this_thread::sleep_for(50ms)) {
+    HEDDLE_ASSIGN(const stored::Federation federation, AskFederation({config.conf_dir}));
+    size_t nodes = 0;
+    for (const stored::SubCluster& member : federation.members()) {
+      if (member.state() == stored::SubCluster::SC_RUNNING &&
+          FromMillis(member.start_ms()) >= since)
+        nodes += federation::CountNodes(member);
+    }
+    if (nodes >= config.daemons.nodes.size()) return {};
   }
-  return supervisor.Start(nodes);
+  return Fail(Code::kSystem, "the sub-clusters have not reported to ZooKeeper");
+}
+
+Result<> StartDaemons(Supervisor& supervisor, const LocalConfig& config) {
+  const Time start = WallTime();
+  const LocalDaemons& all = config.daemons;
+  for (const auto* group : {&all.zookeeper, &all.first_managers, &all.standbys, &all.nodes})
+    HEDDLE_TRY(supervisor.Start(*group));
+  if (!all.routers.empty()) HEDDLE_TRY(AwaitSubClusters(config, start));
+  return supervisor.Start(all.routers);
 }
 
 void ServeInForeground(EventLoop& loop, const LocalConfig& config,
@@ -54,7 +69,7 @@ void ServeInForeground(EventLoop& loop, const LocalConfig& config,
   std::cout << fmt::format(
                    "The cluster is up at {} with {} node(s). {}For Spark and Hadoop:\n"
                    "  export HADOOP_CONF_DIR={}\nCtrl-C stops it.\n",
-                   config.client_address, config.node_overrides.size(),
+                   config.client_address, config.daemons.nodes.size(),
                    error ? "" : "`heddle` in another terminal finds it.\n",
                    config.conf_dir.string())
             << std::flush;

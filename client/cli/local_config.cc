@@ -1,8 +1,6 @@
 #include "client/cli/local_config.h"
 
 #include <fmt/format.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
 
 #include "client/cli/output.h"
 #include "common/config/check.h"
@@ -42,9 +40,9 @@ class LocalConfigWriter {
     Default(keys::kUserHome.name, Variable("HOME").value_or("/"));
     Default("yarn.resourcemanager.connect.retry-interval.ms",
             "500");  // Hadoop's clients wait 30 s.
-    HEDDLE_TRY(StayOnLoopback());
-    for (int node = 0; node < options.nodes; ++node)
-      result_.node_overrides.push_back(NodeOverrides(node));
+    HEDDLE_TRY(StayOnLoopback(options.subclusters > 0));
+    HEDDLE_ASSIGN(result_.daemons, PlanDaemons(dir_, options, config_, result_.ports));
+    result_.client_address = SettingsReader(config_).Text(keys::kClientAddress);
     const Findings findings = CheckConfiguration(config_);
     if (!findings.errors.empty()) return Invalid("{}", fmt::join(findings.errors, "\n"));
     for (const std::string& warning : findings.warnings) PrintNote("warning: " + warning);
@@ -98,25 +96,9 @@ class LocalConfigWriter {
     return {};
   }
 
-  // Gives `wanted` if it is free, else any port.
-  Result<int32_t> ReservePort(int32_t wanted) {
-    Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const int yes = 1;
-    setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
-    sockaddr_in address{
-        .sin_family = AF_INET, .sin_port = htons(wanted), .sin_addr = {}, .sin_zero = {}};
-    socklen_t size = sizeof(address);
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (bind(socket.get(), generic, size) != 0 || getsockname(socket.get(), generic, &size) != 0) {
-      return wanted != 0 ? ReservePort(0) : SystemFailure("reserve", "a port");
-    }
-    result_.reserved_ports.push_back(std::move(socket));
-    return ntohs(address.sin_port);
-  }
-
   // The user's files may describe a real cluster, which nothing here must reach. Of their
   // addresses only the ports on loopback are kept.
-  Result<> StayOnLoopback() {
+  Result<> StayOnLoopback(bool federated) {
     // Running again in the same folder, nodes keep their ids and applications find their logs.
     const Configuration previous = Configuration::Load(result_.conf_dir).value_or(Configuration());
     for (const Key* key : AllKeys()) {
@@ -128,41 +110,25 @@ class LocalConfigWriter {
         if (source == &previous || address.host == "localhost" || address.host.starts_with("127."))
           wanted = address.port;
       }
-      HEDDLE_ASSIGN(const int32_t port, ReservePort(wanted));
+      HEDDLE_ASSIGN(const int32_t port, result_.ports.Take(wanted));
       const bool of_node = key->name.starts_with("yarn.nodemanager.");
       Force(key->name,
             fmt::format("{}:{}", of_node ? "${yarn.nodemanager.hostname}" : "127.0.0.1", port));
     }
     Force(keys::kManagerHost.name, "127.0.0.1");
     Force(keys::kHighAvailability.name, "false");
-    for (const Key* key : {&keys::kManagerBindHost, &keys::kNodeBindHost, &keys::kNodeHost})
+    for (const Key* key :
+         {&keys::kManagerBindHost, &keys::kNodeBindHost, &keys::kNodeHost, &keys::kRouterBindHost,
+          &keys::kFederation, &keys::kZooKeeper, &keys::kManagerId, &keys::kAutomaticFailover})
       config_.Unset(key->name);
     // In a container this names the proxy on its own node, and anywhere else the manager.
     if (SettingsReader read(config_);
-        read.Boolean(keys::kDistributed) || read.Boolean(keys::kMasterProxy)) {
+        federated || read.Boolean(keys::kDistributed) || read.Boolean(keys::kMasterProxy)) {
       const int32_t port = read.HostAndPort(keys::kSchedulerAddress).port;
       Force(keys::kSchedulerAddress.name, fmt::format("${{env.NM_HOST:-127.0.0.1}}:{}", port));
       Force(keys::kMasterProxyAddress.name, fmt::format("${{yarn.nodemanager.hostname}}:{}", port));
     }
-    result_.client_address = SettingsReader(config_).Text(keys::kClientAddress);
     return {};
-  }
-
-  std::vector<std::string> NodeOverrides(int node) {
-    const std::string name = fmt::format("nm-{}", node);
-    std::vector<std::string> overrides{
-        fmt::format("{}=127.0.0.{}", keys::kNodeHost.name, node + 2)};
-    for (const auto& [key, folder] :
-         {std::pair{&keys::kLocalDirs, "local"}, {&keys::kLogDirs, "logs"}}) {
-      std::vector<std::string> folders{dir_ / name / folder};
-      if (config_.Find(key->name) != nullptr) {
-        folders.clear();
-        for (const fs::path& path : SettingsReader(config_).Folders(*key))
-          folders.push_back(path / name);
-      }
-      overrides.push_back(fmt::format("{}={}", key->name, fmt::join(folders, ",")));
-    }
-    return overrides;
   }
 
   // The queues' files, and all others that are not merged here, are linked, so that edits show.

@@ -4,17 +4,16 @@
 #include <vector>
 
 #include "client/cli/commands.h"
+#include "client/cli/local_daemons.h"
 #include "common/files.h"
 
 namespace heddle::cli {
 
 struct LocalConfig {
   fs::path conf_dir;
-  std::vector<std::vector<std::string>> node_overrides;  // KEY=VALUE, for each node.
   std::string client_address;
-
-  // Bound but not listening, so that nothing else takes a daemon's port, even while it restarts.
-  std::vector<Descriptor> reserved_ports;
+  ReservedPorts ports;
+  LocalDaemons daemons;
 };
 
 // Writes `dir`/conf for a cluster on loopback: defaults, overridden by the files in `user_conf`.

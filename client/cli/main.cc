@@ -31,6 +31,8 @@ class CommandLine {
     AddEnvironment();
     AddNode();
     AddQueue();
+    AddFailover();
+    AddFederation();
     AddConfig();
   }
 
@@ -95,6 +97,11 @@ class CommandLine {
         .add_option("--dir", local_.dir,
                     "Folder for state, logs and pid files; by default a temporary one")
         ->type_name("DIR");
+    local.add_flag("--ha", local_.ha, "Run a standby resource manager too, and ZooKeeper");
+    local
+        .add_option("--subclusters", local_.subclusters,
+                    "Run a federation of so many clusters, each with --nodes nodes")
+        ->check(CLI::Range(1, 20));
     local.add_option("COMMAND", local_.command, "After --: run this, then stop the cluster");
     local.positionals_at_end();
     local.footer(
@@ -316,6 +323,56 @@ class CommandLine {
     change("reload", "Read the queue file again", std::nullopt);
   }
 
+  void AddFailover() {
+    CLI::App& ha =
+        Group("ha", "Look at failover, and save or move the manager's state",
+              "  heddle ha status\n  heddle ha backup state.bak\n  heddle ha copy --to zookeeper");
+    WithJson(Command(ha, "status", "Show each resource manager's role",
+                     [this] { return ShowRoles(common_); }));
+    Command(ha, "failover", "Have a standby take over", [this] { return FailOver(common_); });
+    const auto on_store = [&](const char* name, const char* help) -> CLI::App& {
+      return Command(ha, name, help, [this, name] { return RunOnStore(common_, name, name_); });
+    };
+    on_store("backup", "Write the state to a new file").add_option("FILE", name_)->required();
+    on_store("restore", "Fill an empty store from a backup").add_option("FILE", name_)->required();
+    on_store("copy", "Fill one kind of store from the other")
+        .add_option("--to", name_)
+        ->required()
+        ->transform(CLI::IsMember({"zookeeper", "rocksdb"}, CLI::ignore_case));
+  }
+
+  void AddFederation() {
+    CLI::App& federation = Group("federation", "Look at sub-clusters, and set queues' policies",
+                                 "  heddle federation list\n  heddle federation policy set etl "
+                                 "WeightedLocality --weights east=3,west=1");
+    WithJson(Command(federation, "list", "List sub-clusters",
+                     [this] { return ListSubClusters(common_); }));
+    Command(federation, "deregister", "Give up a sub-cluster that is gone",
+            [this] { return DeregisterSubCluster(common_, name_); })
+        .add_option("ID", name_)
+        ->required();
+    CLI::App& policy =
+        *federation.add_subcommand("policy", "Where a queue's work goes")->require_subcommand(1);
+    WithJson(
+        Command(policy, "list", "List the policies", [this] { return ListPolicies(common_); }));
+    Command(policy, "remove", "Remove a queue's", [this] { return RemovePolicy(common_, name_); })
+        .add_option("QUEUE", name_)
+        ->required();
+    CLI::App& set =
+        Command(policy, "set", "Set a queue's", [this] { return SetPolicy(common_, policy_); });
+    set.add_option("QUEUE", policy_.queue, "Or * for all that have none")->required();
+    set.add_option("TYPE", policy_.type,
+                   "One of YARN's policy managers, or a pair such as load/home")
+        ->required();
+    CLI::Option* file = set.add_option("--file", policy_.file, "WeightedPolicyInfo JSON");
+    set.add_option("--weights", policy_.weights, "Such as east=3,west=1")->excludes(file);
+    set.add_option("--proxy-weights", policy_.proxy_weights, "Other weights for the split of asks")
+        ->excludes(file);
+    set.add_option("--headroom-alpha", policy_.headroom_alpha,
+                   "From 0 to 1: how far free room counts instead of the weights")
+        ->excludes(file);
+  }
+
   void AddConfig() {
     CLI::App& config =
         Group("config", "Check configuration files", "  heddle config check /etc/hadoop/conf");
@@ -338,6 +395,7 @@ class CommandLine {
   std::vector<std::string> labels_;
   QueueOptions queue_;
   NodeOptions node_;
+  PolicyOptions policy_;
   std::string id_;
   std::vector<std::string> paths_;
 };

@@ -44,8 +44,10 @@ Result<> Supervisor::Launch(Daemon& daemon, int ready_fd) {
                        .descriptors = {{0, input.get()}, {1, log.get()}, {2, log.get()}},
                        .blocked_signals = {SIGTERM},  // Until it can stop in good order.
                        .own_session = true};
-  options.arguments.emplace_back("--stop_with_parent");
-  if (ready_fd >= 0) {
+  const bool foreign = daemon.program.kind == Kind::kForeign;
+  if (foreign) options.blocked_signals.clear();
+  if (!foreign) options.arguments.emplace_back("--stop_with_parent");
+  if (!foreign && ready_fd >= 0) {
     options.descriptors[3] = ready_fd;
     options.arguments.emplace_back("--ready_fd=3");
   }
@@ -67,7 +69,7 @@ Result<> Supervisor::Start(const std::vector<Program>& group) {
     HEDDLE_TRY(Launch(daemons_.emplace_back(program, groups_, loop_), Descriptor(ends[1]).get()));
   }
   for (size_t index = 0; index < group.size(); ++index) {
-    if (AwaitByte(pipes[index])) continue;
+    if (group[index].kind == Kind::kForeign || AwaitByte(pipes[index])) continue;
     const std::string log = ReadFile(dir_ / (group[index].name + ".log")).value_or("");
     const size_t last_error = log.rfind("\nE");
     return Fail(Code::kSystem, "{} did not start:\n{}", group[index].name,
@@ -111,7 +113,8 @@ Supervisor::~Supervisor() {
     };
     // One that has just died has left containers, which only its successor can stop.
     for (Daemon& daemon : daemons_) {
-      if (daemon.group == group && group > 1 && daemon.pid == 0) std::ignore = Launch(daemon, -1);
+      if (daemon.group == group && daemon.program.kind == Kind::kNode && daemon.pid == 0)
+        std::ignore = Launch(daemon, -1);
     }
     signal_all(SIGTERM);
     Timer deadline(loop_);

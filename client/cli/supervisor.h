@@ -16,9 +16,13 @@ namespace heddle::cli {
 // all of this process's children.
 class Supervisor {
  public:
+  // A foreign program takes none of Heddle's flags, and is not waited for.
+  enum class Kind : uint8_t { kOwn, kNode, kForeign };
+
   struct Program {
     std::string name;
     std::vector<std::string> arguments;
+    Kind kind = Kind::kOwn;
   };
 
   // `on_other_exit` hears of the children that are not daemons.

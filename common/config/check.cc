@@ -9,6 +9,8 @@
 #include "common/config/resource_settings.h"
 #include "common/config/settings_reader.h"
 #include "common/config/topology.h"
+#include "common/federation/policy.h"
+#include "common/federation/resolver.h"
 #include "common/files.h"
 #include "common/queues/readers.h"
 #include "common/text.h"
@@ -57,8 +59,11 @@ void WarnOfRefusals(const Configuration& config, Findings& findings) {
   };
   if (Lower(read.Text(keys::kAuthentication)) != "simple")
     warn(keys::kAuthentication, "the daemons support only 'simple'");
-  if (read.Boolean(keys::kHighAvailability))
-    warn(keys::kHighAvailability, "heddle-rm has no failover, and refuses it");
+  if ((read.Boolean(keys::kHighAvailability) || read.Boolean(keys::kFederation)) &&
+      read.Text(keys::kZooKeeper).empty()) {
+    warn(read.Boolean(keys::kFederation) ? keys::kFederation : keys::kHighAvailability,
+         "heddle-rm needs hadoop.zk.address for it");
+  }
   if (read.Boolean(keys::kTrustNetwork)) return;
   for (const Key* key :
        {&keys::kManagerHost, &keys::kManagerBindHost, &keys::kNodeHost, &keys::kNodeBindHost}) {
@@ -74,6 +79,13 @@ void CheckManagersFiles(const Configuration& config, Findings& findings) {
   Note(ReadResourceSettings(config), findings);
   Note(ReadRackTable(read.OptionalFile(keys::kTopologyTable)), findings);
   Note(ReadHostLists(config), findings);
+  Note(federation::ReadDefaultPolicy(config), findings);
+  if (const Result<federation::Resolver> resolver =
+          federation::Resolver::Read(read.File(keys::kMachineList))) {
+    std::ranges::copy(resolver->warnings(), std::back_inserter(findings.warnings));
+  } else {
+    Note(resolver, findings);
+  }
   for (const Key* key : {&keys::kTopologyTable, &keys::kIncludedHosts, &keys::kExcludedHosts}) {
     if (read.File(*key) == read.OptionalFile(*key)) continue;
     findings.warnings.push_back(fmt::format("{}: {} does not exist, and counts as empty",

@@ -25,9 +25,61 @@ inline const Key kMaxFrame{"ipc.maximum.data.length", Key::Range{65536, 1 << 30}
 inline const Key kConnectWait{"yarn.resourcemanager.connect.max-wait.ms", kCountOrNone, "900000",
     "How long masters keep trying to reach the resource manager; -1 is forever."};
 inline const Key kHighAvailability{"yarn.resourcemanager.ha.enabled", kBoolean, "false",
-    "Makes nodes and clients try each listed resource manager. heddle-rm refuses it."};
+    "Runs several resource managers, of which one is active, with their state in ZooKeeper."};
 inline const Key kManagerIds{"yarn.resourcemanager.ha.rm-ids", kText, "",
     "The suffixes of the address keys, one for each resource manager."};
+
+// Failover.
+inline const Key kManagerId{"yarn.resourcemanager.ha.id", kText, "",
+    "Which of them this is. By default, the one whose host is this machine."};
+inline const Key kClusterId{"yarn.resourcemanager.cluster-id", kText, "",
+    "The cluster's name, in the election and in a federation."};
+inline const Key kAutomaticFailover{"yarn.resourcemanager.ha.automatic-failover.enabled", kBoolean,
+    "true", "Without it, a manager stands for election only when it is told to."};
+inline const Key kZooKeeper{"hadoop.zk.address", kText, "", "ZooKeeper's servers, as host:port,..."};
+inline const Key kZooKeeperTimeout{"hadoop.zk.timeout-ms", Key::Range{100, 3600000}, "10000",
+    "The silence after which the active manager loses its lease."};
+inline const Key kElectionPath{"yarn.resourcemanager.ha.automatic-failover.zk-base-path", kText,
+    "/yarn-leader-election", "Where in ZooKeeper the election is held."};
+inline const Key kStorePath{"yarn.resourcemanager.zk-state-store.parent-path", kText, "/rmstore",
+    "Where in ZooKeeper the state is kept."};
+inline const Key kMaxZnode{"yarn.resourcemanager.zk-max-znode-size.bytes", Key::Range{4096, 1 << 28},
+    "1048576", "What ZooKeeper takes in one request. Larger writes are split."};
+
+// Federation.
+inline const Key kFederation{"yarn.federation.enabled", kBoolean, "false",
+    "Makes the cluster a sub-cluster. It turns the nodes' proxy on."};
+inline const Key kFirstEpoch{"yarn.resourcemanager.epoch", Key::Range{0, 8000000}, "0",
+    "Keeps sub-clusters' ids apart. Give each another multiple of 1000."};
+inline const Key kFederationPath{"yarn.federation.zk-state-store.parent-path", kText,
+    "/federationstore", "Where in ZooKeeper the federation's store is kept."};
+inline const Key kMemberDelay{"yarn.federation.state-store.heartbeat.initial-delay", kText, "0s",
+    "How long a sub-cluster stays new after its nodes have reported."};
+inline const Key kMemberHeartbeat{"yarn.federation.state-store.heartbeat-interval-secs", kInt32, "10",
+    "How often a sub-cluster reports to that store."};
+inline const Key kMemberExpiry{"yarn.router.subcluster.heartbeat.expiration.time", kText, "30m",
+    "The silence after which a router marks a sub-cluster as lost."};
+inline const Key kFederationCache{"yarn.federation.cache-ttl.secs", kAnyCount, "10",
+    "How long routers and nodes trust what they have read there."};
+inline const Key kMachineList{"yarn.federation.machine-list", kText, "",
+    "A file with a host, its sub-cluster and its rack on each line."};
+inline const Key kPolicyManager{"yarn.federation.policy-manager", kText,
+    "UniformBroadcastPolicyManager", "The policy of a queue that has none, if * has none either."};
+inline const Key kPolicyParameters{"yarn.federation.policy-manager-params", kText, "",
+    "Its weights, as WeightedPolicyInfo JSON."};
+inline const Key kShunnedMembers{"yarn.nodemanager.least-load-policy-selector.blacklist-subclusters",
+    kText, "", "Sub-clusters that the multicast policy leaves out."};
+inline const Key kSecondaryTimeout{"yarn.federation.amrmproxy.subcluster.timeout.ms", kPositive,
+    "60000", "The silence after which an application gives up what it has in another sub-cluster."};
+inline const Key kRouterHost{"yarn.router.hostname", kText, "0.0.0.0", "The router's host."};
+inline const Key kRouterBindHost{"yarn.router.bind-host", kText, "",
+    "The address to listen on, if it is not the host's."};
+inline const Key kRouterAddress{"yarn.router.clientrm.address", kAddress,
+    "${yarn.router.hostname}:8050", "Where the router serves clients."};
+inline const Key kSubmitRetries{"yarn.router.submit.retry", Key::Range{0, 1000}, "3",
+    "How many further sub-clusters a submission is offered to."};
+inline const Key kPartialListings{"yarn.router.interceptor.allow-partial-result.enable", kBoolean,
+    "false", "Whether a listing leaves out a sub-cluster that does not answer, instead of failing."};
 
 // Where the resource manager listens.
 inline const Key kManagerHost{"yarn.resourcemanager.hostname", kText, "0.0.0.0",
@@ -55,7 +107,7 @@ inline const Key kSkipDamaged{"heddle.rm.skip-damaged-records", kBoolean, "false
 inline const Key kRetained{"yarn.resourcemanager.max-completed-applications", kAnyCount, "1000",
     "How many ended applications are remembered."};
 inline const Key kSchedulingWait{"yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms",
-    kAnyCount, "10000", "How long after its start the manager expects more nodes to appear."};
+    kAnyCount, "10000", "How long after its start the manager waits for the nodes that it knew."};
 
 // Liveness and retries.
 inline const Key kHeartbeat{"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", kPositive,

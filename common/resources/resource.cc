@@ -57,6 +57,13 @@ Resource Scale(const Resource& resource, double factor) {
   return scaled;
 }
 
+int64_t TimesFits(const Resource& need, const Resource& room, int64_t most) {
+  for (size_t type = 0; type < need.size(); ++type) {
+    if (need[type] > 0) most = std::min(most, std::max<int64_t>(room[type], 0) / need[type]);
+  }
+  return most;
+}
+
 double DominantShare(const Resource& used, const Resource& total) {
   double share = 0;
   for (size_t slot = 0; slot < used.size(); ++slot) {

@@ -97,6 +97,9 @@ Resource Min(const Resource& a, const Resource& b);
 Resource Max(const Resource& a, const Resource& b);
 Resource Scale(const Resource& resource, double factor);
 
+// How often `need` fits in `room`, up to `most`.
+int64_t TimesFits(const Resource& need, const Resource& room, int64_t most);
+
 // The largest part that `used` takes of any type in `total`.
 double DominantShare(const Resource& used, const Resource& total);
 

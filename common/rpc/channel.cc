@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kMaxReplyFrame = size_t{256} << 20;
 constexpr Duration kFirstPause = 5ms;
-constexpr Duration kLongestPause = 1s;
+constexpr Duration kLongestPause = 500ms;
 
 const std::string& ClientId() {
   static const std::string id = [] {
@@ -93,6 +93,7 @@ class Channel::State final : public Stream::Reader, public std::enable_shared_fr
     std::string frame;
     Done done;
     std::optional<Time> troubled_since;
+    size_t tries = 0;
   };
 
   void Open() {
@@ -163,6 +164,7 @@ class Channel::State final : public Stream::Reader, public std::enable_shared_fr
     } else {
       return Invalid("the reply is malformed");
     }
+    failures_ = 0;
     pause_ = kFirstPause;
     if (auto call = calls_.extract(id)) call.mapped().done(answer);
     return {};
@@ -190,7 +192,8 @@ class Channel::State final : public Stream::Reader, public std::enable_shared_fr
       const Time since = call.troubled_since.value_or(now);
       call.troubled_since = since;
       // Every address gets a turn, however little patience there is.
-      if (WorthRetrying(error.code) && (now - since < options_.patience || address_ != 0)) {
+      if (WorthRetrying(error.code) &&
+          (++call.tries < options_.addresses.size() || now - since < options_.patience)) {
         ++entry;
       } else {
         failed.push_back(std::move(call.done));
@@ -198,8 +201,10 @@ class Channel::State final : public Stream::Reader, public std::enable_shared_fr
       }
     }
     if (!calls_.empty()) {
-      retry_.After(pause_, [this] { Open(); });
-      pause_ = std::min(2 * pause_, kLongestPause);
+      // It pauses only once it has been round them all.
+      const bool new_round = ++failures_ % options_.addresses.size() == 0;
+      retry_.After(new_round ? pause_ : 0ms, [this] { Open(); });
+      if (new_round) pause_ = std::min(2 * pause_, kLongestPause);
     }
     for (const Done& done : failed) {
       if (!shut_down_) done(Failure(error));
@@ -218,6 +223,7 @@ class Channel::State final : public Stream::Reader, public std::enable_shared_fr
   EventLoop& loop_;
   ChannelOptions options_;
   size_t address_ = 0;
+  size_t failures_ = 0;
   std::shared_ptr<Stream> stream_;
   std::optional<SaslClient> sasl_;
   bool ready_ = false;  // The handshake is over.

@@ -26,6 +26,12 @@ struct ChannelOptions {
   Duration timeout = 60s;  // The silence after which a connection counts as broken.
 };
 
+// For a caller that is answered every second or so. Where there is a standby, a silent peer has
+// most likely been replaced.
+inline Duration SilenceLimit(const std::vector<Address>& addresses) {
+  return addresses.size() > 1 ? 10s : ChannelOptions().timeout;
+}
+
 // Calls one service over one connection, which it opens when needed. Calls may overlap. A call may
 // be sent more than once, so the service must be able to tell. Callbacks run on the loop, and
 // never after the channel is destroyed.

@@ -28,7 +28,7 @@ class LabelNodesRequest; class LabelsResponse; class MoveRequest; class NodeLabe
 class QueueList; class RefreshNodesRequest; class RemoveLabelsRequest; class ResizeNodesRequest;
 class SetAttributesRequest; class SetDeadlineRequest; class SetDeadlineResponse;
 class UpdateContainersRequest; class SignalRequest;
-class DistributedWelcome; class DistributedRequest; class DistributedResponse;
+class ServiceStatus; class TransitionRequest; class DistributedWelcome; class DistributedRequest; class DistributedResponse;
 class ApplyGroupResponse; class ContainerId; class CreateEnvironmentRequest; class EnvironmentList;
 class FoundPort; class Group; class GroupList; class NameRequest; class NotesRequest;
 class NotesResponse;
@@ -102,6 +102,15 @@ inline constexpr Method<SetAttributesRequest, Empty> kSetAttributes{kAdminProtoc
 inline constexpr Method<Empty, Empty> kRefreshGroups{kAdminProtocol, "refreshUserToGroupsMappings"};
 inline constexpr Method<GroupsRequest, GroupsResponse> kGetGroups{kAdminProtocol,
                                                                   "getGroupsForUser"};
+
+inline constexpr std::string_view kFailoverProtocol = "org.apache.hadoop.ha.HAServiceProtocol";
+inline constexpr Method<Empty, Empty> kMonitorHealth{kFailoverProtocol, "monitorHealth"};
+inline constexpr Method<Empty, ServiceStatus> kGetServiceStatus{kFailoverProtocol,
+                                                                "getServiceStatus"};
+inline constexpr Method<TransitionRequest, Empty> kBecomeActive{kFailoverProtocol,
+                                                                "transitionToActive"};
+inline constexpr Method<TransitionRequest, Empty> kBecomeStandby{kFailoverProtocol,
+                                                                 "transitionToStandby"};
 
 inline constexpr std::string_view kControlProtocol = "heddle.Control";
 inline constexpr Method<ApplicationRequest, Explanation> kExplain{kControlProtocol, "explain"};

@@ -126,6 +126,7 @@ class Session final : public Stream::Reader, public std::enable_shared_from_this
     if (!TakeMessage(body, request) || request.step() != expected) {
       return Invalid("unexpected SASL message");
     }
+    if (server_.gate_ != nullptr && server_.authenticator_ != nullptr) HEDDLE_TRY(server_.gate_());
     reply.set_step(wire::Sasl::SUCCESS);
     if (server_.authenticator_ == nullptr) {
       stage_ = Stage::kContext;  // A bare success tells a client with tokens to do without.
@@ -175,6 +176,13 @@ class Session final : public Stream::Reader, public std::enable_shared_from_this
     const Server::Route* route = server_.Find(method.protocol(), method.method());
     if (++open_calls_ > kMaxOpenCalls) {
       responder.Refuse({Code::kUnavailable, fmt::format("over {} calls are open", kMaxOpenCalls)});
+    } else if (const Result<> open =
+                   server_.gate_ == nullptr ||
+                           (route != nullptr && route->protocol == server_.open_protocol_)
+                       ? Result<>()
+                       : server_.gate_();
+               !open) {
+      responder.Refuse(open.error());
     } else if (route == nullptr) {
       responder.Refuse({Code::kUnsupported, fmt::format("this port does not serve {} of {}",
                                                         method.method(), method.protocol())});
@@ -213,7 +221,9 @@ class Session final : public Stream::Reader, public std::enable_shared_from_this
   }
 
   void Abort(int32_t call_id, Detail detail, const Error& error) {
-    LOG_EVERY_T(WARNING, 1) << "closing a connection: " << Printable(error.message);
+    if (error.code != Code::kStandby) {
+      LOG_EVERY_T(WARNING, 1) << "closing a connection: " << Printable(error.message);
+    }
     SendError(call_id, wire::ResponseHeader::FATAL, detail, error);
   }
 

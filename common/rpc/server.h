@@ -65,6 +65,12 @@ class Server {
   // Gives the port, which is useful when `address` leaves it to the system.
   Result<int32_t> Listen(const Address& address);
 
+  // While `gate` fails, so does every token, and every call but those of the `open` protocol.
+  void SetGate(std::function<Result<>()> gate, std::string_view open = "") {
+    gate_ = std::move(gate);
+    open_protocol_ = open;
+  }
+
   // Takes over a connection.
   void Serve(const std::shared_ptr<Stream>& stream);
 
@@ -109,6 +115,8 @@ class Server {
   EventLoop& loop_;
   size_t max_frame_;
   Authenticator authenticator_;
+  std::function<Result<>()> gate_;
+  std::string_view open_protocol_;
   boost::unordered_flat_map<std::string_view, std::vector<Route>, std::hash<std::string_view>>
       routes_;
   std::unique_ptr<Listener> listener_;

@@ -7,6 +7,7 @@
 #include "common/rpc/protocols.h"
 #include "common/security/credentials.h"
 #include "nm/am_proxy/distributed_scheduler.h"
+#include "nm/am_proxy/federation_interceptor.h"
 #include "nm/am_proxy/manager_relay.h"
 
 namespace heddle::nm {
@@ -58,6 +59,11 @@ MasterProxy::MasterProxy(EventLoop& loop, const Settings& settings, TokenCheck& 
 }
 
 Result<> MasterProxy::Begin() {
+  if (settings_.federation) {
+    HEDDLE_ASSIGN(auto cache,
+                  state::FederationCache::Open(loop_, settings_.federation->config, true));
+    federation_.emplace(loop_, settings_, std::move(cache));
+  }
   HEDDLE_ASSIGN(auto records, store_.ReadByApplication<stored::Chain>(kChainPrefix));
   for (auto& [id, record] : records) {
     if (settings_.proxy_address) {
@@ -111,6 +117,8 @@ std::unique_ptr<Interceptor> MasterProxy::MakeLinks(ChainState& state) {
         *state.record.mutable_manager_token() = token;
         state.save([] {});
       });
+  if (federation_)
+    first = std::make_unique<FederationInterceptor>(state, *federation_, std::move(first));
   if (settings_.distributed)
     first =
         std::make_unique<DistributedScheduler>(state, tokens_, settings_.types, std::move(first));
@@ -132,6 +140,7 @@ void MasterProxy::Open(stored::Chain record) {
 }
 
 void MasterProxy::Close(const ApplicationId& id) {
+  if (federation_ && chains_.contains(id)) federation_->KillTwins(chains_.at(id)->state.record);
   if (chains_.erase(id) > 0) store_.Erase(kChainPrefix, ToString(id));
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/rpc/server.h"
+#include "nm/am_proxy/federation_access.h"
 #include "nm/am_proxy/interceptor.h"
 #include "nm/services/token_check.h"
 #include "nm/settings.h"
@@ -46,6 +47,7 @@ class MasterProxy {
   NodeStore& store_;
   Signer signer_;
   Address address_;
+  std::optional<FederationAccess> federation_;
   std::map<ApplicationId, std::shared_ptr<Chain>> chains_;
   rpc::Server server_;
 };

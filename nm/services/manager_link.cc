@@ -11,7 +11,7 @@
 namespace heddle::nm {
 namespace {
 
-constexpr Duration kLongestRetryPause = 1s;
+constexpr Duration kLongestRetryPause = 500ms;
 
 SigningKey ReadKey(const wire::SigningKey& key) { return {key.id(), key.secret()}; }
 
@@ -49,7 +49,8 @@ ManagerLink::ManagerLink(EventLoop& loop, const Settings& settings, Runner& runn
       on_dismissed_(std::move(on_dismissed)),
       channel_(loop, {.addresses = settings.managers,
                       .protocol = wire::kTrackerProtocol,
-                      .user = AccountName()}),
+                      .user = AccountName(),
+                      .timeout = rpc::SilenceLimit(settings.managers)}),
       timer_(loop) {}
 
 void ManagerLink::Begin(const NodeId& node, int32_t http_port) {

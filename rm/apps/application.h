@@ -91,6 +91,8 @@ struct ApplicationRecord {
   GangProgress gang = {};
   Notes notes = {};  // Its masters'. Each is a record of its own.
 
+  std::set<std::string> foreign_log_servers = {};  // Nodes of other sub-clusters.
+
   // Set when it ends.
   Resource resource_seconds = {};
   std::vector<std::string> log_servers = {};
@@ -206,6 +208,15 @@ struct MasterSession {
   NodeSet has_node_token;
   int32_t node_key_id = 0;
   std::optional<int32_t> master_key_id;
+
+  // What a master that is gone has not acknowledged.
+  void TakeOver(MasterSession& old, bool with_exits) {
+    receipts = std::move(old.receipts_sent);
+    receipts.insert(receipts.end(), old.receipts.begin(), old.receipts.end());
+    if (!with_exits) return;
+    completed = std::move(old.last_reply.completed);
+    completed.insert(completed.end(), old.completed.begin(), old.completed.end());
+  }
 
   bool has_news() const {
     return !granted.empty() || !completed.empty() || !inherited.empty() || !changed.empty() ||

@@ -20,9 +20,10 @@ constexpr size_t kMaxMasterAsks = 100;
 
 Result<> Applications::Admit(Submission& submission, const Queue& queue) {
   const ApplicationId& id = submission.id;
-  // An id from before a restart is good too: its client may have been on the way.
+  // An id from before a restart is good too, since its client may have been on the way, and so is
+  // one from another sub-cluster.
   if (id.number <= 0 || id.cluster_timestamp <= 0 ||
-      id > ApplicationId{incarnation_.cluster_timestamp, last_number_}) {
+      (!settings_.federated && id > ApplicationId{incarnation_.cluster_timestamp, last_number_})) {
     return Invalid("{} was not issued by getNewApplication", id);
   }
   if (scheduler_.books().tenants().contains(id))

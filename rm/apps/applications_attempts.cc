@@ -126,13 +126,7 @@ void Applications::LoseMaster(Application& application, bool counts, const std::
 
   // The next master hears of the exits that this one may have missed, if it inherits at all.
   MasterSession old = std::exchange(application.live->session, {});
-  MasterSession& fresh = application.live->session;
-  fresh.receipts = std::move(old.receipts_sent);
-  fresh.receipts.insert(fresh.receipts.end(), old.receipts.begin(), old.receipts.end());
-  if (keep) {
-    fresh.completed = std::move(old.last_reply.completed);
-    std::ranges::move(old.completed, std::back_inserter(fresh.completed));
-  }
+  application.live->session.TakeOver(old, keep);
   effects_.MasterHasNews(application.id());
   StartAttempt(application);
 }

@@ -33,9 +33,21 @@ Grant Masters::Hand(Application& application, Container& container) {
   return grant;
 }
 
+// An unmanaged master that keeps its containers can be replaced within its attempt. The successor
+// hears of the exits that its predecessor may have missed.
+void Masters::HandOver(Application& application) {
+  scheduler_.CancelAsks(application.live->tenant);
+  MasterSession old = std::exchange(application.live->session, {});
+  application.live->session.TakeOver(old, true);
+}
+
 Result<Masters::Welcome> Masters::Register(const AttemptId& id, const MasterAddress& address) {
   HEDDLE_ASSIGN(Application * application, FindRunning(id));
   MasterSession& session = application->live->session;
+  const Submission& submission = application->submission;
+  const bool successor = session.has_allocated && submission.unmanaged &&
+                         submission.keep_containers && !application->ended();
+  if (successor) HandOver(*application);
   // Until the first allocate, this may be a repeat whose reply was lost.
   if (session.has_allocated || application->ended()) {
     return Fail(Code::kInvalidMasterRequest, "Application Master is already registered : {}",
@@ -57,7 +69,7 @@ Result<Masters::Welcome> Masters::Register(const AttemptId& id, const MasterAddr
   session.granted.clear();
   ForEachContainer(application->live->tenant, [&](Container& container) {
     if (container.state == ContainerState::kStopping || container.is_master) return;
-    if (container.id.attempt != id) {
+    if (container.id.attempt != id || successor) {
       welcome.inherited.push_back(Hand(*application, container));
     } else if (container.state < ContainerState::kRunning) {
       welcome.admitted.push_back(Hand(*application, container));
@@ -108,6 +120,11 @@ Result<> Masters::Apply(Application& application, const AllocateCall& call) {
   HEDDLE_TRY(scheduler_.SetAsks(tenant, standing.empty() ? call.asks : constrained));
   ApplyResizes(application, call.resizes);
   for (const ContainerId& id : call.release) applications_.Release(application, id);
+  for (const std::string& server : call.log_servers) {
+    if (application.foreign_log_servers.size() < Applications::kMaxListedNodes &&
+        server.size() <= kMaxHostText)
+      application.foreign_log_servers.insert(server);
+  }
   application.live->session.progress = call.progress > 0 ? std::min(call.progress, 1.0F) : 0;
   if (!call.tracking_url.empty()) {
     application.attempt().tracking_url = Shorten(call.tracking_url, Applications::kMaxAttemptText);

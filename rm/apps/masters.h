@@ -32,6 +32,7 @@ struct AllocateCall {
   std::optional<std::map<std::string, int32_t>> settled = {};
   std::vector<AskRow> opportunistic = {};
   std::vector<Minted> minted = {};  // By the distributed scheduler on the master's node.
+  std::vector<std::string> log_servers = {};
 };
 
 // Handles the calls of application masters.
@@ -63,6 +64,7 @@ class Masters {
   Result<> Apply(Application& application, const AllocateCall& call);
   void ApplyResizes(Application& application, const std::vector<Resize>& resizes);
   std::string_view ApplyResize(Container& container, const Resize& resize);
+  void HandOver(Application& application);
   void ComposeReply(Application& application, const AllocateCall& call);
   Grant Hand(Application& application, Container& container);
 

@@ -93,7 +93,7 @@ Node* Opportunism::Place(const Tenant& tenant, const OpportunisticAsks::Ask& ask
 int64_t Opportunism::Grant(Application& application, int64_t most) {
   Tenant& tenant = application.live->tenant;
   OpportunisticAsks& asks = application.live->session.opportunistic;
-  most = std::min(most, Allowance(tenant));
+  most = scheduler_.books().incomplete ? 0 : std::min(most, Allowance(tenant));
   int64_t granted = 0;
   for (auto next = asks.all().begin(); next != asks.all().end() && granted < most;) {
     const OpportunisticAsks::Key key = next->first;

@@ -63,11 +63,7 @@ int64_t LoadRanking::RoomOn(const Node& node, const Resource& size) const {
       !size.FitsIn(node.capacity))
     return 0;
   const Entry& entry = entries_[node.number];
-  int64_t startable = entry.length == 0 ? kLongestQueue : 0;
-  for (size_t type = 0; type < size.size(); ++type) {
-    if (size[type] > 0)
-      startable = std::clamp<int64_t>(entry.free[type] / size[type], 0, startable);
-  }
+  const int64_t startable = entry.length == 0 ? TimesFits(size, entry.free, kLongestQueue) : 0;
   const int64_t places =
       entry.load.lets_none_wait ? 0 : std::min(entry.load.queue_capacity, limit());
   return startable + std::max<int64_t>(places - entry.length, 0);

@@ -74,6 +74,21 @@ Result<> NodeTracker::Check(const NodeRegistration& registration) const {
   return {};
 }
 
+void NodeTracker::Await(std::set<NodeId> known, bool may_hold_containers) {
+  awaited_ = std::move(known);
+  if (awaited_.empty()) return;
+  expiry_.After(settings_.node_expiry, [this] {
+    for (const NodeId& id : std::exchange(awaited_, {})) effects_.StoreKnown(id, false);
+  });
+  if (!may_hold_containers) return;
+  scheduler_.SetIncomplete(true);
+  patience_.After(settings_.scheduler.startup_wait, [this] {
+    effects_.Log(fmt::format("scheduling resumes without {} node(s) that have not reported",
+                             awaited_.size()));
+    scheduler_.SetIncomplete(false);
+  });
+}
+
 Result<> NodeTracker::Register(const NodeRegistration& registration) {
   HEDDLE_TRY(Check(registration));
   TrackedNode* tracked = nodes_.Find(registration.id);
@@ -85,6 +100,8 @@ Result<> NodeTracker::Register(const NodeRegistration& registration) {
                            rack == settings_.racks.end() ? registration.rack : rack->second),
         timeline_);
   }
+  if (awaited_.erase(registration.id) == 0 && !tracked->present())
+    effects_.StoreKnown(registration.id, true);
   Node& node = tracked->node;
   node.http_address = ToString(Address{registration.id.host, registration.http_port});
   tracked->response_id = 0;
@@ -103,6 +120,10 @@ Result<> NodeTracker::Register(const NodeRegistration& registration) {
   DropUnseen(node);
   for (const ApplicationId& id : registration.applications) applications_.SeeOnNode(id, node);
   applications_.CheckAwaitedMasters(node);
+  if (awaited_.empty() && patience_.pending()) {
+    patience_.Cancel();
+    scheduler_.SetIncomplete(false);
+  }
   return {};
 }
 
@@ -132,12 +153,8 @@ void NodeTracker::TakeStock(Node& node, const HeldContainer& held, bool first_co
 const TrackedNode* NodeTracker::Heartbeat(const NodeBeat& beat) {
   TrackedNode* tracked = nodes_.Find(beat.id);
   if (tracked == nullptr || !tracked->present()) return nullptr;
-  if (NextResponseId(beat.response_id) == tracked->response_id) {
-    RepeatOrders(*tracked);
-  } else if (beat.response_id != tracked->response_id) {
-    return nullptr;
-  }
-  const bool repeated = beat.response_id != tracked->response_id;
+  const bool repeated = NextResponseId(beat.response_id) == tracked->response_id;
+  if (!repeated && beat.response_id != tracked->response_id) return nullptr;
   Hear(*tracked);
   SetHealth(*tracked, beat.health);
   tracked->containers_usage = beat.containers_usage;
@@ -151,7 +168,8 @@ const TrackedNode* NodeTracker::Heartbeat(const NodeBeat& beat) {
   opportunism_.Report(tracked->node, beat.load);
 
   tracked->response_id = NextResponseId(beat.response_id);
-  tracked->last_sent = std::exchange(tracked->pending, {});
+  // The node may have had the first reply after all, and would not read newer orders in the second.
+  if (!repeated) tracked->last_sent = std::exchange(tracked->pending, {});
   return tracked;
 }
 
@@ -222,6 +240,8 @@ void NodeTracker::SeeEnded(Node& node, const ContainerExit& exit) {
     ledger_.Exited(*container, exit);
   } else if (!applications_.OwesReceipt(exit.id)) {
     nodes_.OrderForget(node, exit.id);
+    applications_.SeeOnNode(exit.id.application(),
+                            node);  // It may have come and gone since the last report.
   }
 }
 
@@ -247,6 +267,7 @@ void NodeTracker::Remove(TrackedNode& tracked, NodeEvent why) {
   Node& node = tracked.node;
   effects_.Log(fmt::format("node {} {}", node.address,
                            why == NodeEvent::kFellSilent ? "is lost" : "has left"));
+  effects_.StoreKnown(node.id, false);
   tracked.liveness.Stop();
   tracked.pending = {};
   tracked.last_sent = {};

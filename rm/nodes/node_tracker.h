@@ -71,7 +71,14 @@ class NodeTracker {
         nodes_(nodes),
         ledger_(ledger),
         applications_(applications),
-        opportunism_(opportunism) {}
+        opportunism_(opportunism),
+        patience_(timeline),
+        expiry_(timeline) {}
+
+  // The nodes from before the start. If they may hold containers, scheduling waits for them a
+  // while.
+  void Await(std::set<NodeId> known, bool may_hold_containers);
+  size_t awaited() const { return awaited_.size(); }
 
   Result<> Register(const NodeRegistration& registration);
 
@@ -107,6 +114,9 @@ class NodeTracker {
   Ledger& ledger_;
   Applications& applications_;
   Opportunism& opportunism_;
+  std::set<NodeId> awaited_;
+  Alarm patience_;
+  Alarm expiry_;
   uint64_t beat_ = 0;  // Counts the reports of all nodes.
 };
 

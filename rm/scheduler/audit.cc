@@ -120,7 +120,7 @@ class Auditor {
       Expect(std::cmp_less_equal(ask.reserved_on.size(), ask.count), name,
              "it has reserved more than it wants");
       Expect(!ask.waits() || ask.gated == IsGated(ask), name, "a gate is out of step");
-      if (!ask.waits() || ask.gated || ask.retry.pending()) continue;
+      if (!ask.waits() || ask.gated || ask.retry.pending() || books_.incomplete) continue;
       const bool admitted = Blocker(ask) == nullptr;
       for (const Node& node : books_.nodes()) {
         const bool allowed = MayUse(ask, node) && (admitted || node.partition != ask.partition);

@@ -65,6 +65,7 @@ class Books {
   bool changed = false;       // Since the scheduler last ran.
   bool tags_changed = false;  // Likewise.
   bool timed_asks_changed = false;
+  bool incomplete = false;  // Nodes from before the start have yet to report what they hold.
   std::vector<Gang*> stirred;
   std::multiset<std::string> group_queues;  // A path for each group.
   std::map<int64_t, Tenant*> timed;         // Those that declare a run time, by sequence.

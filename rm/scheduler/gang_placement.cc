@@ -17,13 +17,6 @@ constexpr int64_t kSurplus = 4;
 constexpr int64_t kRearrangeSteps = 200'000;
 constexpr size_t kLargestRearranged = 2048;
 
-int64_t TimesFits(const Resource& need, const Resource& room, int64_t most) {
-  for (size_t type = 0; type < need.size(); ++type) {
-    if (need[type] > 0) most = std::min(most, std::max<int64_t>(room[type], 0) / need[type]);
-  }
-  return most;
-}
-
 bool IsWantedHost(const Gang& gang, const Node& node) {
   return std::ranges::any_of(gang.members, [&](const Member& member) {
     return !member.ask->hosts.empty() && member.ask->hosts.contains(node.id.host);

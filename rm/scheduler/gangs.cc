@@ -224,6 +224,7 @@ void Gangs::Review() {
   seniors_.clear();
   for (const auto& [partition, gang] : std::map(holders_)) ReviewHold(*gang);
   std::vector<Tenant*> too_few;
+  std::vector<std::pair<ContainerId, std::string>> broken;
   for (const auto& [sequence, gang] : unfinished_) {
     if (!gang->members.empty()) Wake(*gang);
     if (gang->short_since && now >= *gang->short_since + settings_.ask_timeout)
@@ -236,11 +237,15 @@ void Gangs::Review() {
                     gang->Lacking(), gang->spec->minimum, (now - *gang->partial_since) / 1s);
     for (const auto& [order, tenant] : gang->tenants) {
       for (const Container& container : tenant->containers) {
-        if (container.is_member) Evict(container.id, cause);
+        if (container.is_member) broken.emplace_back(container.id, cause);
       }
     }
   }
   if (!unfinished_.empty()) review_.After(kGangReviewInterval, [this] { Review(); });
+  // At once, or the next pass could mend a gang whose members are about to go.
+  for (const auto& [id, cause] : broken) {
+    if (Container* container = books_.Find(id)) hooks_.evict(*container, cause);
+  }
   for (Tenant* tenant : too_few) {
     hooks_.give_up(
         *tenant,

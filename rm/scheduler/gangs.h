@@ -58,6 +58,7 @@ class Gangs {
   // Gives whether it granted anything.
   bool Backfill();
 
+  void SettleNow() { settled_ = std::min(settled_, books_.now()); }
   const GangSettings& settings() const { return settings_; }
 
  private:

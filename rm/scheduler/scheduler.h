@@ -88,6 +88,8 @@ class Scheduler {
   void CancelGrowth(Container& container);
 
   void Run();
+  // While the books are incomplete, any grant or preemption could break a limit, so there is none.
+  void SetIncomplete(bool incomplete);
 
   // Books a container that was granted elsewhere: an opportunistic one, or by an earlier run.
   Container& Adopt(Container container, const ResourceSpec& size);

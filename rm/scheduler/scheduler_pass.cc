@@ -12,9 +12,21 @@ constexpr int kSamplesPerHalfLife = 20;
 
 }  // namespace
 
+void Scheduler::SetIncomplete(bool incomplete) {
+  books_.incomplete = incomplete;
+  books_.changed = true;
+  if (incomplete) return;
+  gangs_.SettleNow();
+  preemption_.After(0s, [this] { Preempt(); });
+}
+
 void Scheduler::Run() {
   if (!books_.changed) return;
   queues().Refresh();
+  if (books_.incomplete) {
+    gangs_.Refresh();
+    return;
+  }
   while (true) {
     OfferRoom();
     Demand* next = board_.Next();
@@ -94,6 +106,7 @@ void Scheduler::Grant(Ask& ask, const Placement& placement) {
 // Once preemption is turned off, one more round lets the warned containers go.
 void Scheduler::Preempt() {
   Run();
+  if (books_.incomplete) return;
   const Preemptor::Outcome outcome = preemptor_.Round();
   const PreemptionSettings& settings = queues().plan().preemption;
   if (settings.enabled) {

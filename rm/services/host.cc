@@ -26,6 +26,11 @@ Host::Host(EventLoop& loop, state::Store& store, Settings settings, Recovered re
 
 std::string Host::RandomBytes(size_t count) { return heddle::RandomBytes(count); }
 
+void Host::Erase(const ApplicationId& id) {
+  RecordWriter::Erase(id);
+  if (on_forgotten != nullptr) on_forgotten(id);
+}
+
 void Host::LaunchMaster(const ApplicationRecord& record, const Grant& grant) {
   committer_.AfterSync([this, attempt = record.attempt_id(), grant] {
     const Application* application = manager_.applications().FindLive(attempt);

@@ -80,12 +80,16 @@ class Host final : public RecordWriter {
            });
   }
 
+  // Called for each application that the manager forgets.
+  std::function<void(const ApplicationId&)> on_forgotten;
+
   LongPolls<ApplicationId>& awaiting_news() { return awaiting_news_; }
   LongPolls<ApplicationId>& awaiting_end() { return awaiting_end_; }
   LongPolls<NodeId>& awaiting_orders() { return awaiting_orders_; }
 
  private:
   std::string RandomBytes(size_t count) override;
+  void Erase(const ApplicationId& id) override;
   void Write(std::string key, std::optional<std::string> value) override {
     committer_.Write(std::move(key), std::move(value));
   }

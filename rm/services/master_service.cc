@@ -42,6 +42,12 @@ Result<> RegisterMaster(Manager& manager, TokenMint& mint, const AttemptId& id,
   WriteGrants(mint, application, welcome.admitted, response.mutable_admitted(),
               response.mutable_node_tokens());
   ToWire(application.notes, response.mutable_notes());
+  if (manager.settings().federated) {
+    response.set_is_gang(application.live->tenant.gang != nullptr);
+    response.set_keeps_containers(application.submission.keep_containers);
+    response.mutable_tags()->Add(application.submission.tags.begin(),
+                                 application.submission.tags.end());
+  }
   response.add_counted(wire::RegisterMasterResponse::MEMORY);
   if (!resources.sizing.memory_only) response.add_counted(wire::RegisterMasterResponse::CPU);
   ToWire(resources.types, response.mutable_types());
@@ -111,10 +117,10 @@ class AllocateHandler {
   }
 
   Result<> Read(const wire::AllocateRequest& request) {
-    HEDDLE_TRY(CheckLengths({request.asks_size(), request.scheduling_requests_size(),
-                             request.resizes_size(), request.release_size(),
-                             request.blacklist().add_size(), request.blacklist().remove_size(),
-                             request.notes_size(), request.settled().entries_size()}));
+    HEDDLE_TRY(CheckLengths(
+        {request.asks_size(), request.scheduling_requests_size(), request.resizes_size(),
+         request.release_size(), request.blacklist().add_size(), request.blacklist().remove_size(),
+         request.log_servers_size(), request.notes_size(), request.settled().entries_size()}));
     call_.notes = FromWire(request.notes());
     call_.settled =
         request.has_settled() ? std::optional(FromWire(request.settled())) : std::nullopt;
@@ -142,6 +148,7 @@ class AllocateHandler {
     call_.blacklist_add.assign(request.blacklist().add().begin(), request.blacklist().add().end());
     call_.blacklist_remove.assign(request.blacklist().remove().begin(),
                                   request.blacklist().remove().end());
+    call_.log_servers.assign(request.log_servers().begin(), request.log_servers().end());
     call_.progress = request.progress();
     call_.tracking_url = request.tracking_url();
     return {};

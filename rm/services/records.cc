@@ -22,6 +22,8 @@ constexpr std::string_view kQueuePrefix = "queue/";
 constexpr std::string_view kGroupPrefix = "group/";
 constexpr std::string_view kEnvironmentPrefix = "environment/";
 constexpr std::string_view kNotePrefix = "note/";
+constexpr std::string_view kKnownNodePrefix = "known/";
+constexpr int64_t kEpochSpacing = 1000;
 
 Result<> Open(std::string_view record, rpc::Message& into) {
   HEDDLE_ASSIGN(const std::string_view bytes, state::Unseal(record));
@@ -115,6 +117,8 @@ Result<ApplicationRecord> DecodeApplication(std::string_view bytes, const state:
   record.resource_seconds.Set(kVcores, message.vcore_seconds());
   record.log_servers = {message.log_servers().begin(), message.log_servers().end()};
   record.logs_anywhere = message.logs_anywhere();
+  record.foreign_log_servers = {message.foreign_log_servers().begin(),
+                                message.foreign_log_servers().end()};
   record.gang = DecodeProgress(message.gang());
   HEDDLE_TRY(ReadNotes(notes, record));
   return record;
@@ -220,6 +224,8 @@ void RecordWriter::Store(const ApplicationRecord& record) {
   message.set_vcore_seconds(record.resource_seconds.vcores());
   for (const std::string& server : record.log_servers) message.add_log_servers(server);
   message.set_logs_anywhere(record.logs_anywhere);
+  for (const std::string& server : record.foreign_log_servers)
+    message.add_foreign_log_servers(server);
   if (record.gang.started || !record.gang.settled.empty())
     EncodeProgress(record.gang, *message.mutable_gang());
   Write(RecordKey(record.id()), state::Seal(message.SerializeAsString()));
@@ -291,6 +297,13 @@ void RecordWriter::StoreNote(const ApplicationId& id, const std::string& key,
         value == nullptr ? std::nullopt : std::optional(state::Seal(*value)));
 }
 
+void RecordWriter::StoreKnown(const NodeId& node, bool known) {
+  wire::NodeId message;
+  ToWire(node, &message);
+  Write(fmt::format("{}{}", kKnownNodePrefix, node),
+        known ? std::optional(state::Seal(message.SerializeAsString())) : std::nullopt);
+}
+
 void RecordWriter::Store(const Keys& keys) {
   stored::Keys message;
   EncodeRing(keys.master, *message.mutable_master());
@@ -326,11 +339,21 @@ Result<Recovery> Recover(state::Store& store, const Settings& settings, Time now
   HEDDLE_TRY(ReadOperatorsChanges(store, settings, recovery.state));
   HEDDLE_TRY(ReadGroupsAndEnvironments(store, settings.types(), recovery.state));
 
+  HEDDLE_TRY(ReadEach<wire::NodeId>(store, kKnownNodePrefix,
+                                    [&](const std::string& /*name*/, const wire::NodeId& node) {
+                                      recovery.state.nodes.insert(FromWire(node));
+                                    }));
+
   stored::Epoch epoch;
   HEDDLE_TRY(ReadOne(store, kEpochRecord, epoch));
-  epoch.set_number(epoch.has_number() ? epoch.number() + 1 : 0);
+  epoch.set_number(std::max(epoch.has_number() ? epoch.number() + 1 : 0, settings.first_epoch));
   // Application ids hold the timestamp, so it must grow even if the clock has been set back.
   epoch.set_cluster_timestamp(std::max(Millis(now), epoch.cluster_timestamp() + 1));
+  // Nor may two sub-clusters have the same one.
+  while (settings.federated && epoch.cluster_timestamp() % kEpochSpacing !=
+                                   settings.first_epoch / kEpochSpacing % kEpochSpacing) {
+    epoch.set_cluster_timestamp(epoch.cluster_timestamp() + 1);
+  }
   HEDDLE_TRY(store.Commit({{std::string(kEpochRecord), state::Seal(epoch.SerializeAsString())}}));
   recovery.state.incarnation = {epoch.number(), epoch.cluster_timestamp()};
   return recovery;

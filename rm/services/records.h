@@ -17,7 +17,7 @@ std::string RecordKey(const ApplicationId& id);
 class RecordWriter : public Effects {
  public:
   void Store(const ApplicationRecord& record) final;
-  void Erase(const ApplicationId& id) final { Write(RecordKey(id), std::nullopt); }
+  void Erase(const ApplicationId& id) override { Write(RecordKey(id), std::nullopt); }
   void Store(const Keys& keys) final;
   void Store(const Labels& labels) final;
   void Store(const std::string& node, const NodeRules* rules) final;
@@ -25,6 +25,8 @@ class RecordWriter : public Effects {
   void Store(const std::string& name, const GroupRecord* group) final;
   void Store(const std::string& name, const EnvironmentRecord* environment) final;
   void StoreNote(const ApplicationId& id, const std::string& key, const std::string* value) final;
+
+  void StoreKnown(const NodeId& node, bool known) final;
 
   virtual const ResourceTypes& types() const = 0;
 

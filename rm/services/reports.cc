@@ -78,6 +78,13 @@ void WriteTimeLeft(const Application& application, Time now,
 }  // namespace
 
 Explanation ExplainWaiting(const Manager& manager, const Application& application, Depth depth) {
+  if (manager.scheduler().books().incomplete) {
+    return {
+        "recovering",
+        "The resource manager has just started, and waits for its nodes to report what they hold.",
+        "It goes on without them after "
+        "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms."};
+  }
   Explanation explanation = Explain(manager.scheduler(), application.live->tenant, depth);
   return explanation.reason.empty() ? manager.opportunism().Explain(application) : explanation;
 }
@@ -119,6 +126,7 @@ void WriteApplication(const Manager& manager, const Application& application, De
 
 void WriteLogServers(const Manager& manager, const Application& application,
                      wire::ApplicationReport* out) {
+  for (const std::string& server : application.foreign_log_servers) out->add_log_servers(server);
   if (application.live != nullptr) {
     application.live->nodes.ForEach(
         [&](size_t node) { out->add_log_servers(manager.nodes()[node].node.http_address); });

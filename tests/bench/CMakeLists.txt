@@ -1,4 +1,4 @@
-heddle_library(heddle_load FOLDERS . LINKS heddle_common)
+heddle_library(heddle_load FOLDERS . LINKS heddle_state)
 
 add_executable(heddle-load main.cc)
 target_link_libraries(heddle-load PRIVATE heddle_load)

@@ -9,6 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import failover_bench
 import node_bench
 import short_tasks
 import yarn_peer
@@ -159,6 +160,7 @@ def main() -> None:
     parser.add_argument(
         "--short-tasks", action="store_true", help="compare the three ways of granting instead"
     )
+    parser.add_argument("--failover", action="store_true", help="compare failovers instead")
     options = parser.parse_args()
     if options.short_tasks:
         short_tasks.main(1 if options.quick else options.repeats)
@@ -173,20 +175,27 @@ def main() -> None:
         contenders = [Contender("Heddle", queues=options.queues), Contender("Heddle, one queue")]
     if options.node:
         contenders = [Contender("Heddle"), Contender("YARN", is_yarn=True)]
+    if options.failover:
+        contenders = [Contender(name) for name in failover_bench.CONTENDERS]
+
+    def measure(contender: Contender) -> Figures:
+        if options.failover:
+            return failover_bench.run_once(contender.name, options.nodes, options.heap_mb)
+        if options.node:
+            return node_bench.run_once(contender.is_yarn)
+        return run_once(contender, options)
+
     runs = {each.name: [] for each in contenders}
     for _ in range(1 if options.quick else options.repeats):
         for contender in contenders:
             print(f"measuring {contender.name}", file=sys.stderr)
-            runs[contender.name].append(
-                node_bench.run_once(contender.is_yarn)
-                if options.node
-                else run_once(contender, options)
-            )
+            runs[contender.name].append(measure(contender))
     medians = {
         name: {figure: statistics.median(each[figure] for each in results) for figure in results[0]}
         for name, results in runs.items()
     }
-    ratios = compare(medians, node_bench.RATIOS if options.node else RATIOS)
+    wanted = node_bench.RATIOS if options.node else RATIOS
+    ratios = compare(medians, failover_bench.RATIOS if options.failover else wanted)
     if options.json:
         print(json.dumps({"ratios": ratios, "medians": medians, "runs": runs}))
     else:

@@ -1,6 +1,10 @@
 """What the benchmarks share."""
 
+import contextlib
 import socket
+import subprocess
+import time
+from collections.abc import Iterator
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -25,3 +29,38 @@ def free_addresses(more: tuple[str, ...] = ()) -> dict[str, str]:
     for each in sockets:
         each.close()
     return {key: f"127.0.0.1:{port}" for key, port in zip(keys, ports, strict=True)}
+
+
+def await_port(address: str) -> None:
+    host, port = address.split(":")
+    for _ in range(2400):
+        with contextlib.suppress(OSError), socket.create_connection((host, int(port)), 1):
+            return
+        time.sleep(0.05)
+    raise TimeoutError(f"nothing listens at {address}")
+
+
+@contextlib.contextmanager
+def running(process: subprocess.Popen[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextlib.contextmanager
+def zookeeper(folder: Path, host: str = "127.0.0.1") -> Iterator[str]:
+    """Runs Debian's ZooKeeper, and gives its address."""
+    with socket.create_server((host, 0)) as probe:
+        port = probe.getsockname()[1]
+    settings = folder / "zookeeper.cfg"
+    settings.write_text(
+        f"clientPortAddress={host}\nclientPort={port}\ndataDir={folder}/zookeeper\n"
+        "tickTime=200\nmaxSessionTimeout=60000\nadmin.enableServer=false\n"
+    )
+    main = "org.apache.zookeeper.server.ZooKeeperServerMain"
+    command = ["java", "-classpath", "/usr/share/java/zookeeper.jar", main, str(settings)]
+    with running(subprocess.Popen(command, stderr=subprocess.DEVNULL)):
+        await_port(f"{host}:{port}")
+        yield f"{host}:{port}"

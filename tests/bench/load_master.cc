@@ -35,12 +35,21 @@ Result<> LoadMaster::Submit(rpc::Channel& client) {
   HEDDLE_TRY(client.Await(wire::kSubmit, request));
   HEDDLE_ASSIGN(Token token, AwaitToken(client, fresh.id()));
   rpc::Channel& channel =
-      channel_.emplace(world_.loop, rpc::ChannelOptions{.addresses = {world_.master_address},
+      channel_.emplace(world_.loop, rpc::ChannelOptions{.addresses = world_.master_addresses,
                                                         .protocol = wire::kMasterProtocol,
                                                         .token = std::move(token),
                                                         .patience = 2min});
   HEDDLE_TRY(channel.Await(wire::kRegisterMaster, {}));
   return {};
+}
+
+void LoadMaster::RegisterAgain() {
+  response_id_ = held_ = 0;
+  asked_.clear();
+  channel_.value().Call(wire::kRegisterMaster, {},
+                        [this](const Result<wire::RegisterMasterResponse>& response) {
+                          response ? Allocate() : world_.Abort(response.error());
+                        });
 }
 
 void LoadMaster::Allocate() {
@@ -60,7 +69,9 @@ void LoadMaster::Allocate() {
   channel_.value().Call(
       wire::kAllocate, request, [this](const Result<wire::AllocateResponse>& response) {
         if (!response) {
-          world_.Abort(response.error());
+          const bool forgotten =
+              world_.fails_over && response.error().code == Code::kMasterNotRegistered;
+          forgotten ? RegisterAgain() : world_.Abort(response.error());
           return;
         }
         Take(*response);
@@ -83,6 +94,7 @@ void LoadMaster::Take(const wire::AllocateResponse& response) {
     world_.grant_micros.push_back((now - asked_.front()) / 1us);
     asked_.pop_front();
     ++held_;
+    world_.newest_epoch = std::max(world_.newest_epoch, FromWire(container.id()).epoch());
     world_.nodes.at(container.node().host())->Start(FromWire(container.id()));
   }
   for (const wire::ContainerStatus& status : response.completed()) {

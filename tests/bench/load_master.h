@@ -25,6 +25,7 @@ class LoadMaster {
   using Clock = std::chrono::steady_clock;
 
   Result<Token> AwaitToken(rpc::Channel& client, const wire::ApplicationId& id);
+  void RegisterAgain();
   void Take(const wire::AllocateResponse& response);
 
   World& world_;

@@ -10,7 +10,7 @@ LoadNode::LoadNode(World& world, int index)
     : world_(world),
       index_(index),
       id_{fmt::format("127.{}.{}.{}", 1 + index / 62500, index / 250 % 250, 1 + index % 250), 8041},
-      channel_(world.loop, {.addresses = {world.node_address},
+      channel_(world.loop, {.addresses = world.node_addresses,
                             .protocol = wire::kTrackerProtocol,
                             .user = "yarn",
                             .patience = 2min}),
@@ -26,7 +26,16 @@ void LoadNode::Register() {
   request.set_http_port(8042);
   ToWire(world_.workload.node_size, ResourceTypes(), request.mutable_capacity());
   request.mutable_version()->assign(kWireVersion);
+  request_.mutable_status()->set_response_id(0);
+  request_.mutable_status()->clear_containers();
   *request.mutable_status() = request_.status();
+  for (const ContainerId& container : running_) {
+    wire::HeldContainer& held = *request.add_containers();
+    ToWire(container, held.mutable_id());
+    held.set_state(wire::CONTAINER_RUNNING);
+    held.mutable_priority()->set_value(1);
+    ToWire(world_.workload.container_size, ResourceTypes(), held.mutable_resource());
+  }
   channel_.Call(wire::kRegisterNode, request,
                 [this](const Result<wire::RegisterNodeResponse>& response) {
                   if (!response || response->action() != wire::CONTINUE) {
@@ -64,6 +73,10 @@ void LoadNode::Beat() {
   }
   channel_.Call(wire::kHeartbeat, request_,
                 [this](const Result<wire::HeartbeatResponse>& response) {
+                  if (world_.fails_over && response && response->action() == wire::REGISTER_AGAIN) {
+                    Register();
+                    return;
+                  }
                   if (!response || response->action() != wire::CONTINUE) {
                     world_.Abort(response ? Error{Code::kInvalid, response->diagnostics()}
                                           : response.error());

@@ -7,19 +7,25 @@
 #include <algorithm>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
+#include <csignal>
 #include <ctime>
 #include <deque>
+#include <future>
 #include <iostream>
 
 #include "common/config/addresses.h"
 #include "common/config/keys.h"
 #include "common/files.h"
 #include "common/text.h"
+#include "state/zookeeper.h"
 #include "tests/bench/load_master.h"
 #include "tests/bench/load_node.h"
 
 DEFINE_string(conf, "", "the folder with the resource manager's addresses");
 DEFINE_int32(pid, 0, "the resource manager's process, whose CPU time and memory are measured");
+DEFINE_string(lease, "",
+              "the active manager's node in ZooKeeper; with it, that manager is killed and the "
+              "failover timed");
 DEFINE_int32(nodes, 2000, "simulated nodes");
 DEFINE_int32(slots, 32, "containers that fit on a node");
 DEFINE_int32(applications, 200, "simulated masters");
@@ -55,11 +61,13 @@ Result<> RunFor(World& world, Duration duration) {
 Result<> ReadAddresses(World& world) {
   HEDDLE_ASSIGN(const Configuration config, Configuration::Load(FLAGS_conf));
   SettingsReader read(config);
-  for (const auto& [address, key] : {std::pair{&world.client_address, &keys::kClientAddress},
-                                     {&world.master_address, &keys::kSchedulerAddress},
-                                     {&world.node_address, &keys::kTrackerAddress}}) {
-    *address = read.HostAndPort(*key);
-    if (!address->host.starts_with("127.")) read.Refuse(key->name, "load goes to loopback only");
+  for (const auto& [addresses, key] : {std::pair{&world.client_addresses, &keys::kClientAddress},
+                                       {&world.master_addresses, &keys::kSchedulerAddress},
+                                       {&world.node_addresses, &keys::kTrackerAddress}}) {
+    *addresses = ReadManagerAddresses(read, *key);
+    for (const Address& address : *addresses) {
+      if (!address.host.starts_with("127.")) read.Refuse(key->name, "load goes to loopback only");
+    }
   }
   return read.Finish();
 }
@@ -88,6 +96,32 @@ Result<boost::json::object> Measure(World& world) {
   return result;
 }
 
+Result<boost::json::object> MeasureFailover(World& world) {
+  HEDDLE_TRY(RunFor(world, std::chrono::seconds(FLAGS_warmup_seconds)));
+  HEDDLE_ASSIGN(const Configuration config, Configuration::Load(FLAGS_conf));
+  HEDDLE_ASSIGN(const state::ZooKeeperSettings settings, state::ReadZooKeeperSettings(config));
+  HEDDLE_ASSIGN(const auto zookeeper, state::ZooKeeper::Connect(settings, 10s));
+  HEDDLE_ASSIGN(const state::ZooKeeper::Node lease, zookeeper->Get(FLAGS_lease));
+  const int64_t old_epoch = world.newest_epoch;
+  world.fails_over = true;
+  const Time killed = SteadyTime();
+  kill(FLAGS_pid, SIGKILL);
+  std::future<Time> lost = std::async(std::launch::async, [&] {
+    const auto stands = [&](const Result<state::ZooKeeper::Node>& node) {
+      return node && node->data == lease.data;
+    };
+    for (Time seen = SteadyTime();; seen = SteadyTime()) {
+      if (!stands(zookeeper->Get(FLAGS_lease, true))) return seen;
+      zookeeper->AwaitEvent(1s);
+    }
+  });
+  world.loop.RunUntil([&] { return world.newest_epoch > old_epoch || !world.outcome; });
+  const Time granted = SteadyTime();
+  HEDDLE_TRY(world.outcome);
+  return boost::json::object{{"lease_loss_to_grant_ms", (granted - lost.get()).count()},
+                             {"kill_to_grant_ms", (granted - killed).count()}};
+}
+
 Result<boost::json::object> RunLoad() {
   World world;
   world.workload = {.nodes = FLAGS_nodes,
@@ -107,7 +141,7 @@ Result<boost::json::object> RunLoad() {
   world.loop.RunUntil([&] { return world.ready == FLAGS_nodes || !world.outcome; });
   HEDDLE_TRY(world.outcome);
 
-  rpc::Channel client(world.loop, {.addresses = {world.client_address},
+  rpc::Channel client(world.loop, {.addresses = world.client_addresses,
                                    .protocol = wire::kClientProtocol,
                                    .user = "load",
                                    .patience = 2min});
@@ -115,7 +149,7 @@ Result<boost::json::object> RunLoad() {
   for (int index = 0; index < FLAGS_applications; ++index)
     HEDDLE_TRY(masters.emplace_back(world, index).Submit(client));
   for (LoadMaster& master : masters) master.Allocate();
-  return Measure(world);
+  return FLAGS_lease.empty() ? Measure(world) : MeasureFailover(world);
 }
 
 }  // namespace

@@ -30,9 +30,9 @@ struct Workload {
 struct World {
   EventLoop loop;
   Workload workload;
-  Address client_address;
-  Address master_address;
-  Address node_address;
+  std::vector<Address> client_addresses;
+  std::vector<Address> master_addresses;
+  std::vector<Address> node_addresses;
   std::map<std::string, LoadNode*> nodes;  // By host.
 
   int ready = 0;
@@ -40,6 +40,8 @@ struct World {
   int64_t node_calls = 0;
   int64_t master_calls = 0;
   std::vector<int64_t> grant_micros;  // From an ask to its grant.
+  int64_t newest_epoch = 0;           // Of any grant.
+  bool fails_over = false;            // Else being told to register again is a fault.
   Result<> outcome;
 
   void Abort(const Error& error) {

@@ -81,6 +81,21 @@ class Commands:
     def detach(self, *arguments, **options):
         return self("run", "--detach", *arguments, **options).stdout.strip()
 
+    def spawn(self, *arguments):
+        command = [BIN / "heddle", *map(str, arguments)]
+        return subprocess.Popen(command, env=environment(self.home), stdout=subprocess.PIPE, text=True)
+
+    def roles(self):
+        return {row["id"]: row["haState"] for row in self.json("ha", "status")}
+
+    def active(self):
+        return next((name for name, role in self.roles().items() if role == "ACTIVE"), None)
+
+    def master_pid(self, app):
+        own = set(processes_with(app.removeprefix("application"), "environ"))
+        [pid] = own & set(processes_with("heddle-master", "comm"))
+        return int(pid)
+
     def used_memory(self):
         return sum(node["usedMemoryMB"] for node in self.json("node", "list"))
 
@@ -123,6 +138,34 @@ class LocalCluster(Commands):
 
     def pid(self, daemon):
         return int((self.dir / f"{daemon}.pid").read_text())
+
+    def setting(self, key):
+        files = "".join(path.read_text() for path in self.dir.glob("conf/*-site.xml"))
+        return files.split(f"<name>{key}</name><value>")[1].split("<")[0]
+
+    @contextlib.contextmanager
+    def paused(self, daemon=None):
+        """Without a daemon, it pauses `heddle local`, which then restarts none."""
+        pid = self.pid(daemon) if daemon else self.process.pid
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(pid, signal.SIGCONT)
+
+    @contextlib.contextmanager
+    def killed(self, *daemons, host=None):
+        """They stay down meanwhile. With a host, its containers die too."""
+        with self.paused():
+            pids = [self.pid(daemon) for daemon in daemons]
+            for pid in pids:
+                os.kill(pid, signal.SIGKILL)
+            own = set(processes_with(str(self.dir), "environ"))
+            for pid in own & set(processes_with(f"NM_HOST={host}\0", "environ")):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGKILL)
+            eventually(lambda: all(") Z" in Path(f"/proc/{pid}/stat").read_text() for pid in pids))
+            yield
 
     def crash(self, daemon, how=signal.SIGKILL):
         """Kills a daemon, and returns once its successor has been started."""

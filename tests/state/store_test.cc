@@ -1,17 +1,29 @@
 #include <future>
 
+#include "common/config/keys.h"
 #include "state/committer.h"
 #include "state/rocks_store.h"
+#include "state/zookeeper_store.h"
 #include "tests/support/testing.h"
+#include "tests/support/zookeeper_server.h"
 
 namespace heddle::state {
 namespace {
 
 class StoreContract : public ::testing::TestWithParam<std::string> {
  protected:
+  std::unique_ptr<Store> Open() {
+    if (GetParam() == "memory") return std::make_unique<MemoryStore>();
+    if (GetParam() == "rocksdb") return Must(OpenRocksStore(dir_.path()));
+    if (!config_) config_ = ZooKeeperConfig();
+    return Must(OpenZooKeeperStore(ConnectToZooKeeper(*config_),
+                                   config_->Find(keys::kStorePath.name)->value,
+                                   [] { return false; }));
+  }
+
   TempDir dir_;
-  std::unique_ptr<Store> store_ =
-      GetParam() == "memory" ? std::make_unique<MemoryStore>() : Must(OpenRocksStore(dir_.path()));
+  std::optional<Configuration> config_;
+  std::unique_ptr<Store> store_ = Open();
 };
 
 TEST_P(StoreContract, ReadsWhatWasCommittedByPrefix) {
@@ -27,7 +39,19 @@ TEST_P(StoreContract, RefusesAnotherFormat) {
   EXPECT_THAT(Why(CheckFormat(*store_, "heddle-rm", 1)), HasSubstr("'heddle-rm 2'"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Stores, StoreContract, ::testing::Values("memory", "rocksdb"));
+TEST_P(StoreContract, KeepsRecordsLargerThanAZooKeeperNode) {
+  const Records records{
+      {"a", std::string(3 << 20, 'a')}, {"b", ""}, {"c/../d", std::string(900'000, 'c')}};
+  for (int time = 0; time < 3; ++time) Must(store_->Commit({records.begin(), records.end()}));
+  if (GetParam() != "memory") {
+    store_.reset();
+    store_ = Open();
+  }
+  EXPECT_TRUE(Must(store_->Read("")) == records);
+}
+
+INSTANTIATE_TEST_SUITE_P(Stores, StoreContract,
+                         ::testing::Values("memory", "rocksdb", "zookeeper"));
 
 // Writes four records, and gives the log that holds them.
 fs::path WriteFourRecords(const fs::path& directory) {

@@ -2,6 +2,7 @@
 
 #include "common/queues/readers.h"
 #include "rm/scheduler/audit.h"
+#include "tests/support/sim_messages.h"
 
 namespace heddle {
 
@@ -81,13 +82,7 @@ Result<SimApp*> SimCluster::TrySubmit(const SimSubmit& options) {
 Result<> SimCluster::Start(const rm::ApplicationRecord& application, const rm::Grant& grant) {
   SimNode& target = node(grant.node->id);
   if (!target.online) return Fail(Code::kUnavailable, "the node is out of reach");
-  return target.agent().Start(
-      {grant.id, application.submission.user, *grant.size, grant.priority, grant.request_id,
-       Millis(grant.created), manager_->incarnation().cluster_timestamp, 10min, 0,
-       grant.tags != nullptr ? std::vector(grant.tags->begin(), grant.tags->end())
-                             : std::vector<std::string>(),
-       grant.opportunistic},
-      {});
+  return target.agent().Start(TicketOf(*manager_, application.submission.user, grant), {});
 }
 
 void SimCluster::Audit() {

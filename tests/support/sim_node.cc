@@ -1,5 +1,6 @@
 #include "tests/support/sim_node.h"
 
+#include "tests/support/sim_messages.h"
 #include "tests/support/testing.h"
 
 namespace heddle {
@@ -34,28 +35,8 @@ bool SimNode::Work(Time now) {
 }
 
 void SimNode::Register(rm::Manager& manager) {
-  rm::NodeRegistration registration{id, 8042, capacity, health, {}, agent_->applications()};
-  const auto held = [](const nm::Ticket& ticket, std::optional<ContainerExit> exit) {
-    return rm::HeldContainer{
-        ticket.id,
-        ticket.size,
-        ticket.priority,
-        ticket.request_id,
-        FromMillis(ticket.created_ms),
-        std::move(exit),
-        ticket.version,
-        ticket.tags.empty() ? nullptr
-                            : std::make_shared<rm::Tags>(ticket.tags.begin(), ticket.tags.end()),
-        ticket.opportunistic};
-  };
-  for (const auto& [key, container] : agent_->containers()) {
-    if (container.state != nm::ContainerState::kAbandoned)
-      registration.containers.push_back(held(container.ticket, {}));
-  }
-  for (const auto& [key, ended] : agent_->ended()) {
-    registration.containers.push_back(held(ended.ticket, ended.exit));
-    agent_->MarkReported(key);
-  }
+  const rm::NodeRegistration registration = RegistrationOf(id, capacity, health, *agent_);
+  for (const auto& [key, ended] : agent_->ended()) agent_->MarkReported(key);
   Must(manager.tracker().Register(registration));
   agent_->Registered(manager.incarnation().cluster_timestamp);
   response_id_ = 0;
@@ -64,14 +45,8 @@ void SimNode::Register(rm::Manager& manager) {
 
 void SimNode::Report(rm::Manager& manager) {
   has_news = false;
-  rm::NodeBeat beat{id, response_id_.value_or(0), health};
+  rm::NodeBeat beat = BeatOf(id, response_id_.value_or(0), health, *agent_);
   beat.load.queue_capacity = queue_capacity;
-  for (const auto& [key, container] : agent_->containers()) {
-    if (container.state != nm::ContainerState::kAbandoned) beat.running.push_back(key);
-    beat.load.waiting += container.waits() ? 1 : 0;
-  }
-  for (const ContainerId& key : agent_->unreported())
-    beat.ended.push_back(agent_->ended().at(key).exit);
   const rm::TrackedNode* reply = response_id_ ? manager.tracker().Heartbeat(beat) : nullptr;
   if (reply == nullptr) {
     Register(manager);

@@ -1,0 +1,96 @@
+// The calls that go to every active sub-cluster at once.
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+
+#include "common/rpc/protocols.h"
+#include "rm/router/merging.h"
+#include "rm/router/router.h"
+
+namespace heddle::router {
+namespace {
+
+enum class Needs : uint8_t { kAll, kAllUnlessPartial, kAny };
+
+template <typename Response>
+struct Gathering {
+  std::map<std::string, Result<Response>> answers;
+  size_t awaited = 0;
+};
+
+template <typename Response>
+Result<Response> Conclude(Gathering<Response>& gathering, bool needs_all) {
+  std::optional<Response> all;
+  Error failure{Code::kUnavailable, "Zero active subclusters"};
+  for (auto& [id, answer] : gathering.answers) {
+    if (!answer && needs_all) return Failure(answer.error());
+    if (!answer) {
+      failure = answer.error();
+    } else if (!all) {
+      all = std::move(*answer);
+    } else if constexpr (requires { Merge(*all, *answer); }) {
+      Merge(*all, *answer);
+    }
+  }
+  return all ? Result<Response>(std::move(*all)) : Failure(failure);
+}
+
+template <typename Request, typename Response>
+void ToAll(Router& router, rpc::Server& server, const rpc::Method<Request, Response>& method,
+           Needs needs) {
+  const bool needs_all =
+      needs == Needs::kAll || (needs == Needs::kAllUnlessPartial && !router.partial_listings);
+  server.On(method,
+            [&router, method, needs_all](const Request& request, const rpc::Responder& responder) {
+              router.WithView(responder, [&router, method, needs_all, request,
+                                          responder](const Router::View& view) {
+                const auto gathering = std::make_shared<Gathering<Response>>();
+                int64_t limit = INT64_MAX;
+                if constexpr (requires { request.limit(); })
+                  limit = request.has_limit() ? request.limit() : limit;
+                const auto count = [gathering, needs_all, responder, limit] {
+                  if (--gathering->awaited > 0) return;
+                  Result<Response> all = Conclude(*gathering, needs_all);
+                  if constexpr (std::same_as<Response, wire::ApplicationsResponse>) {
+                    if (all) FoldTwins(*all, limit);
+                  }
+                  std::ignore = limit;
+                  Router::Answer(responder, all);
+                };
+                const std::set<std::string> active = view->Active();
+                if (active.empty()) router.ExpireView();
+                gathering->awaited = active.size() + 1;
+                for (const std::string& id : active) {
+                  router.links.Call(view->members.at(id), responder.caller().user, method, request,
+                                    [gathering, id, count](Result<Response> answer) {
+                                      gathering->answers.emplace(id, std::move(answer));
+                                      count();
+                                    });
+                }
+                count();
+              });
+            });
+}
+
+}  // namespace
+
+void ServeListings(Router& router, rpc::Server& server) {
+  const auto serve = [&](Needs needs, const auto&... methods) {
+    (ToAll(router, server, methods, needs), ...);
+  };
+  serve(Needs::kAllUnlessPartial, wire::kGetApplications, wire::kGetMetrics, wire::kGetNodes,
+        wire::kGetQueue, wire::kGetQueueRights, wire::kGetLabels, wire::kGetNodeLabels,
+        wire::kGetAttributes, wire::kGetHostAttributes, wire::kListQueues, wire::kListGroups);
+  // A submission needs these, and must not fail because some other sub-cluster is away.
+  serve(Needs::kAny, wire::kNewApplication, wire::kGetResourceTypes, wire::kGetProfiles,
+        wire::kGetProfile, wire::kListEnvironments);
+  serve(Needs::kAll, wire::kApplyGroup, wire::kDeleteGroup, wire::kCreateEnvironment,
+        wire::kDeleteEnvironment);
+}
+
+}  // namespace heddle::router

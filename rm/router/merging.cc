@@ -1,0 +1,160 @@
+#include "rm/router/merging.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "common/federation/view.h"
+#include "common/rpc/codec.h"
+
+namespace heddle::router {
+namespace {
+
+// Entries with the same key are combined, or else the first stays.
+template <typename Entry, typename KeyOf, typename Combine>
+void Unite(google::protobuf::RepeatedPtrField<Entry>* all,
+           const google::protobuf::RepeatedPtrField<Entry>& more, const KeyOf& key_of,
+           const Combine& combine) {
+  std::map<std::string, Entry*> known;
+  for (Entry& entry : *all) known[key_of(entry)] = &entry;
+  for (const Entry& entry : more) {
+    if (const auto found = known.find(key_of(entry)); found != known.end()) {
+      combine(*found->second, entry);
+    } else {
+      *all->Add() = entry;
+    }
+  }
+}
+
+template <typename Entry, typename KeyOf>
+void Unite(google::protobuf::RepeatedPtrField<Entry>* all,
+           const google::protobuf::RepeatedPtrField<Entry>& more, const KeyOf& key_of) {
+  Unite(all, more, key_of, [](Entry&, const Entry&) {});
+}
+
+constexpr auto kByName = [](const auto& entry) { return entry.name(); };
+
+template <typename Operation>
+void Combine(wire::Resource* all, const wire::Resource& more, const Operation& operation) {
+  all->set_memory_mb(operation(all->memory_mb(), more.memory_mb()));
+  all->set_vcores(Saturate32(operation(int64_t{all->vcores()}, int64_t{more.vcores()})));
+  Unite(all->mutable_entries(), more.entries(), kByName, [&](auto& entry, const auto& other) {
+    entry.set_amount(operation(entry.amount(), other.amount()));
+  });
+}
+
+void Add(wire::Resource* all, const wire::Resource& more) { Combine(all, more, std::plus<>()); }
+
+}  // namespace
+
+void Merge(wire::ApplicationsResponse& all, const wire::ApplicationsResponse& more) {
+  all.MergeFrom(more);
+}
+void Merge(wire::NodesResponse& all, const wire::NodesResponse& more) { all.MergeFrom(more); }
+void Merge(wire::NodeLabelsResponse& all, const wire::NodeLabelsResponse& more) {
+  all.MergeFrom(more);
+}
+void Merge(wire::HostAttributesResponse& all, const wire::HostAttributesResponse& more) {
+  all.MergeFrom(more);
+}
+void Merge(wire::LabelsResponse& all, const wire::LabelsResponse& more) {
+  Unite(all.mutable_labels(), more.labels(), kByName);
+}
+void Merge(wire::ResourceTypesResponse& all, const wire::ResourceTypesResponse& more) {
+  Unite(all.mutable_types(), more.types(), kByName);
+}
+void Merge(wire::ProfilesResponse& all, const wire::ProfilesResponse& more) {
+  Unite(all.mutable_profiles()->mutable_profiles(), more.profiles().profiles(), kByName);
+}
+
+void Merge(wire::QueueRightsResponse& all, const wire::QueueRightsResponse& more) {
+  Unite(all.mutable_queues(), more.queues(), [](const auto& rights) { return rights.queue(); });
+}
+
+void Merge(wire::AttributesResponse& all, const wire::AttributesResponse& more) {
+  Unite(all.mutable_entries(), more.entries(),
+        [](const auto& entry) { return entry.key().SerializeAsString(); });
+}
+
+void Merge(wire::EnvironmentList& all, const wire::EnvironmentList& more) {
+  Unite(all.mutable_rows(), more.rows(), [](const auto& row) { return row.environment().name(); });
+}
+
+// A group is defined everywhere, and runs in one place.
+void Merge(wire::GroupList& all, const wire::GroupList& more) {
+  Unite(
+      all.mutable_rows(), more.rows(), [](const auto& row) { return row.group().name(); },
+      [](auto& row, const auto& other) {
+        if (other.applications_size() + other.succeeded() >
+            row.applications_size() + row.succeeded())
+          row = other;
+      });
+}
+
+// The first's id, and a size that some sub-cluster allows.
+void Merge(wire::NewApplicationResponse& all, const wire::NewApplicationResponse& more) {
+  Combine(all.mutable_maximum(), more.maximum(),
+          [](int64_t a, int64_t b) { return std::max(a, b); });
+}
+
+void Merge(wire::ClusterMetricsResponse& all, const wire::ClusterMetricsResponse& more) {
+  wire::ClusterMetricsResponse::NodeCounts& sum = *all.mutable_nodes();
+  const wire::ClusterMetricsResponse::NodeCounts& nodes = more.nodes();
+  sum.set_total(sum.total() + nodes.total());
+  sum.set_active(sum.active() + nodes.active());
+  sum.set_unhealthy(sum.unhealthy() + nodes.unhealthy());
+  sum.set_decommissioning(sum.decommissioning() + nodes.decommissioning());
+  sum.set_decommissioned(sum.decommissioned() + nodes.decommissioned());
+  sum.set_lost(sum.lost() + nodes.lost());
+  sum.set_shut_down(sum.shut_down() + nodes.shut_down());
+}
+
+// Its shares are parts of one sub-cluster, and so do not add up.
+void Merge(wire::QueueResponse& all, const wire::QueueResponse& more) {
+  if (!all.has_report()) {
+    all = more;
+    return;
+  }
+  all.mutable_report()->mutable_applications()->MergeFrom(more.report().applications());
+  Unite(all.mutable_report()->mutable_children(), more.report().children(), kByName);
+}
+
+void Merge(wire::QueueList& all, const wire::QueueList& more) {
+  Unite(
+      all.mutable_rows(), more.rows(),
+      [](const auto& row) { return row.path() + " " + row.label(); },
+      [](auto& row, const auto& other) {
+        Add(row.mutable_guarantee(), other.guarantee());
+        Add(row.mutable_cap(), other.cap());
+        Add(row.mutable_used(), other.used());
+        row.set_applications(row.applications() + other.applications());
+      });
+}
+
+void FoldTwins(wire::ApplicationsResponse& all, int64_t limit) {
+  const auto is_twin = [](const wire::ApplicationReport& report) {
+    return report.unmanaged() && report.name().starts_with(federation::kTwinName);
+  };
+  std::map<ApplicationId, wire::ApplicationReport, std::greater<>> homes;
+  for (const wire::ApplicationReport& report : all.reports()) {
+    if (!is_twin(report)) homes[FromWire(report.id())] = report;
+  }
+  for (const wire::ApplicationReport& twin : all.reports()) {
+    const auto home = homes.find(FromWire(twin.id()));
+    if (!is_twin(twin) || home == homes.end()) continue;
+    wire::ApplicationReport::Usage& usage = *home->second.mutable_usage();
+    usage.set_containers(usage.containers() + twin.usage().containers());
+    usage.set_memory_seconds(usage.memory_seconds() + twin.usage().memory_seconds());
+    usage.set_vcore_seconds(usage.vcore_seconds() + twin.usage().vcore_seconds());
+    Add(usage.mutable_used(), twin.usage().used());
+    Add(usage.mutable_needed(), twin.usage().needed());
+    Unite(usage.mutable_seconds(), twin.usage().seconds(), kByName,
+          [](auto& entry, const auto& other) { entry.set_value(entry.value() + other.value()); });
+  }
+  all.clear_reports();
+  for (auto& [id, report] : homes) {
+    if (all.reports_size() < limit) *all.add_reports() = std::move(report);
+  }
+}
+
+}  // namespace heddle::router

@@ -1,0 +1,105 @@
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "common/federation/routing.h"
+#include "common/rpc/codec.h"
+#include "common/rpc/protocols.h"
+#include "rm/router/router.h"
+
+namespace heddle::router {
+namespace {
+
+// A home is recorded only once it has answered, and is given up only once it has refused. So when a
+// reply is lost, the client's next try goes to the same place, and there is never a second copy.
+class Submitting : public std::enable_shared_from_this<Submitting> {
+ public:
+  Submitting(Router& router, Router::View view, wire::SubmitRequest request,
+             rpc::Responder responder)
+      : router_(router),
+        view_(std::move(view)),
+        request_(std::move(request)),
+        responder_(std::move(responder)),
+        id_(FromWire(request_.submission().id())) {}
+
+  void Begin() {
+    router_.InStore([id = id_](state::FederationStore& store) { return store.FindHome(id); },
+                    [self = shared_from_this()](const Result<std::string>& home) {
+                      !home&& home.error().code == Code::kApplicationNotFound
+                          ? self->Choose()
+                          : self->Forward(home, false);
+                    });
+  }
+
+ private:
+  void Choose() {
+    const Result<std::string> home =
+        federation::ChooseHome(*view_, tried_, *request_.mutable_submission(), router_.random);
+    if (!home || std::cmp_greater(tried_.size(), router_.submit_retries)) {
+      router_.ExpireView();
+      return Router::Refuse(responder_, trouble_ ? *trouble_ : home.error());
+    }
+    tried_.insert(*home);
+    router_.links.Call(view_->members.at(*home), responder_.caller().user, wire::kGetResourceTypes,
+                       {}, [self = shared_from_this(), name = *home](const auto& answer) {
+                         if (!answer) return self->TryAnother(answer.error());
+                         self->router_.InStore(
+                             [id = self->id_, name](state::FederationStore& store) {
+                               return store.AddHome(id, name);
+                             },
+                             [self, name](const Result<std::string>& recorded) {
+                               self->Forward(recorded, recorded == name);
+                             });
+                       });
+  }
+
+  // One that is only away may take it later, so that outweighs another's refusal.
+  void TryAnother(const Error& error) {
+    if (!trouble_ || Links::IsPassing(error)) trouble_ = error;
+    Choose();
+  }
+
+  void Forward(const Result<std::string>& home, bool ours) {
+    if (!home) return Router::Refuse(responder_, home.error());
+    if (!view_->members.contains(*home))
+      return Router::Refuse(responder_, {Code::kUnavailable, "its home is not known yet"});
+    router_.links.Call(
+        view_->members.at(*home), responder_.caller().user, wire::kSubmit, request_,
+        [self = shared_from_this(), name = *home, ours](const Result<wire::Empty>& answer) {
+          if (answer || Links::IsPassing(answer.error()) || !ours)
+            return Router::Answer(self->responder_, answer);
+          self->router_.ForgetHome(self->id_);
+          self->router_.InStore(
+              [id = self->id_, name](state::FederationStore& store) {
+                return store.RemoveHome(id, name);
+              },
+              [self, answer](const Result<>& removed) {
+                removed ? self->TryAnother(answer.error())
+                        : Router::Answer(self->responder_, answer);
+              });
+        });
+  }
+
+  Router& router_;
+  Router::View view_;
+  wire::SubmitRequest request_;
+  rpc::Responder responder_;
+  ApplicationId id_;
+  std::set<std::string> tried_;
+  std::optional<Error> trouble_;
+};
+
+}  // namespace
+
+void ServeSubmissions(Router& router, rpc::Server& server) {
+  server.On(wire::kSubmit,
+            [&router](const wire::SubmitRequest& request, const rpc::Responder& responder) {
+              router.WithView(responder, [&router, request, responder](const Router::View& view) {
+                std::make_shared<Submitting>(router, view, request, responder)->Begin();
+              });
+            });
+}
+
+}  // namespace heddle::router

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+namespace heddle::simulation {
+
+struct Tally {
+  int64_t applications = 0;
+  int64_t containers = 0;
+  int64_t terms = 0;
+  int64_t faults = 0;
+};
+
+// Makes a cluster, its jobs and its faults from the seed, and runs until all work has ended. It
+// throws a Violation if a promise is broken.
+void RunScenario(uint64_t seed, bool traces, Tally& tally);
+
+}  // namespace heddle::simulation
