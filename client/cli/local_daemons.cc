@@ -24,7 +24,7 @@ using Overrides = std::map<std::string, std::string>;
 
 const auto& ManagerAddressKeys() {
   static const std::array all{&keys::kClientAddress, &keys::kSchedulerAddress,
-                              &keys::kTrackerAddress, &keys::kAdminAddress};
+                              &keys::kTrackerAddress, &keys::kAdminAddress, &keys::kWebAddress};
   return all;
 }
 
@@ -155,6 +155,7 @@ class DaemonPlanner {
     HEDDLE_TRY(WriteFile(dir_ / "machines.csv", machines_));
     Share(keys::kMachineList.name, dir_ / "machines.csv");
     Share(keys::kClientAddress.name, shared_.Find(keys::kRouterAddress.name)->value);
+    Share(keys::kWebAddress.name, shared_.Find(keys::kRouterWebAddress.name)->value);
     if (shared_.Find(keys::kPolicyManager.name) == nullptr) {
       Share(keys::kPolicyManager.name, "WeightedLocality");
       Share(keys::kPolicyParameters.name, federation::WriteParameters(weights_, weights_, 0));

@@ -20,7 +20,7 @@ constexpr std::string_view kYarnKeys =
 // Hadoop's client libraries read these from the same files, so they do have an effect.
 constexpr auto kClientPrefixes = std::to_array<std::string_view>(
     {"yarn.app.mapreduce.", "yarn.application.classpath", "yarn.client.", "yarn.ipc.",
-     "yarn.resourcemanager.connect.", "yarn.service.", "yarn.resourcemanager.webapp.address"});
+     "yarn.resourcemanager.connect.", "yarn.service."});
 
 using KeyNames = std::set<std::string, std::less<>>;
 

@@ -76,6 +76,8 @@ inline const Key kRouterBindHost{"yarn.router.bind-host", kText, "",
     "The address to listen on, if it is not the host's."};
 inline const Key kRouterAddress{"yarn.router.clientrm.address", kAddress,
     "${yarn.router.hostname}:8050", "Where the router serves clients."};
+inline const Key kRouterWebAddress{"yarn.router.webapp.address", kAddress,
+    "${yarn.router.hostname}:8089", "Where it serves browsers, the REST API and metrics."};
 inline const Key kSubmitRetries{"yarn.router.submit.retry", Key::Range{0, 1000}, "3",
     "How many further sub-clusters a submission is offered to."};
 inline const Key kPartialListings{"yarn.router.interceptor.allow-partial-result.enable", kBoolean,
@@ -94,6 +96,8 @@ inline const Key kTrackerAddress{"yarn.resourcemanager.resource-tracker.address"
     "${yarn.resourcemanager.hostname}:8031", "For nodes."};
 inline const Key kAdminAddress{"yarn.resourcemanager.admin.address", kAddress,
     "${yarn.resourcemanager.hostname}:8033", "For operators."};
+inline const Key kWebAddress{"yarn.resourcemanager.webapp.address", kAddress,
+    "${yarn.resourcemanager.hostname}:8088", "For browsers, the REST API and metrics."};
 
 // The resource manager's state.
 inline const Key kRecovery{"yarn.resourcemanager.recovery.enabled", kBoolean, "true",
@@ -108,6 +112,12 @@ inline const Key kRetained{"yarn.resourcemanager.max-completed-applications", kA
     "How many ended applications are remembered."};
 inline const Key kSchedulingWait{"yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms",
     kAnyCount, "10000", "How long after its start the manager waits for the nodes that it knew."};
+
+// Watching it.
+inline const Key kAuditLog{"heddle.audit-log", kText, "",
+    "A file that gets a line of JSON for each change and refusal. By default they go to the log."};
+inline const Key kWebUser{"hadoop.http.staticuser.user", kText, "dr.who",
+    "Who a request over HTTP is from, unless it has user.name."};
 
 // Liveness and retries.
 inline const Key kHeartbeat{"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", kPositive,

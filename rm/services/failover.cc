@@ -62,7 +62,7 @@ Result<Configuration> OwnConfiguration(const Configuration& started_with, const 
   const auto position = std::ranges::distance(std::views::take_while(
       read.List(keys::kManagerIds), [&](const std::string& each) { return each != id; }));
   for (const Key* key : {&keys::kClientAddress, &keys::kSchedulerAddress, &keys::kTrackerAddress,
-                         &keys::kAdminAddress}) {
+                         &keys::kAdminAddress, &keys::kWebAddress}) {
     const std::vector<Address> all = ReadManagerAddresses(read, *key);
     if (position >= std::ssize(all))
       return Invalid("{} no longer has {}", keys::kManagerIds.name, id);

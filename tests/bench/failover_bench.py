@@ -41,7 +41,7 @@ def run_once(name: str, nodes: int, heap_mb: int) -> Figures:
         }
         managers = []
         for own in ["rm1", "rm2"]:
-            addresses = free_addresses((f"{RM}.webapp.address",))
+            addresses = free_addresses()
             site |= {f"{key}.{own}": value for key, value in addresses.items()}
         for own, key in [("rm1", "address"), ("rm2", "admin.address")]:
             manager = start(is_yarn, work / own, site | {f"{RM}.ha.id": own}, heap_mb)

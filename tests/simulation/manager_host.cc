@@ -172,13 +172,17 @@ void ManagerHost::CheckGangs() {
   for (const auto& [id, job] : world_.jobs) {
     const rm::Application* application = manager_->applications().FindLive(id);
     if (!job.gang || application == nullptr || application->ended()) continue;
-    const auto held = std::ranges::count_if(
-        application->live->tenant.containers, [](const rm::Container& container) {
-          return !container.is_master && container.state != rm::ContainerState::kStopping;
-        });
+    int32_t held = 0;
+    Time mended;  // It may have been whole for a moment, between two looks.
+    for (const rm::Container& container : application->live->tenant.containers) {
+      if (container.is_master || container.state == rm::ContainerState::kStopping) continue;
+      ++held;
+      mended = std::max(mended, container.created);
+    }
     if (held == 0 || held >= job.tasks || manager_->scheduler().books().incomplete)
       partial_since_.erase(id);
-    Require(now - partial_since_.try_emplace(id, now).first->second < kRepairTimeout + 2s,
+    Require(now - std::max(mended, partial_since_.try_emplace(id, now).first->second) <
+                kRepairTimeout + 2s,
             "the gang {} stays at {} of {}", id, held, job.tasks);
   }
 }
