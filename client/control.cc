@@ -98,6 +98,23 @@ Result<Explanation> Control::Explain(const ApplicationId& id) {
   return explanation;
 }
 
+Result<std::vector<ContainerSpan>> Control::Timeline(const ApplicationId& id) {
+  wire::ApplicationRequest request;
+  ToWire(id, request.mutable_id());
+  HEDDLE_ASSIGN(const auto attempts, cluster_.channel_->Await(wire::kGetAttempts, request));
+  HEDDLE_ASSIGN(const auto containers, cluster_.channel_->Await(wire::kGetTimeline, request));
+  std::set<ContainerId> masters;
+  for (const wire::AttemptReport& attempt : attempts.reports())
+    masters.insert(FromWire(attempt.master()));
+  std::vector<ContainerSpan> spans;
+  for (const wire::ContainerReport& report : containers.reports()) {
+    HEDDLE_ASSIGN(const ResourceSpec size, FromWire(report.resource(), cluster_.types()));
+    spans.push_back({FromWire(report.id()), masters.contains(FromWire(report.id())), size.amounts,
+                     report.created_ms(), report.finish_ms()});
+  }
+  return spans;
+}
+
 Result<std::vector<QueueReport>> Control::Queues() {
   HEDDLE_ASSIGN(const auto response, cluster_.channel_->Await(wire::kListQueues, {}));
   return ReadQueues(response, cluster_.types());

@@ -66,6 +66,14 @@ struct QueueOutcome {
   std::vector<std::string> warnings;
 };
 
+struct ContainerSpan {
+  ContainerId id;
+  bool is_master = false;
+  Resource size;
+  int64_t started_ms = 0;
+  int64_t finished_ms = 0;  // 0 while it runs.
+};
+
 struct NodeChange {
   std::string node;  // A host, or host:port.
   std::optional<bool> drain = {};
@@ -81,6 +89,8 @@ class Control {
   explicit Control(Cluster& cluster) : cluster_(cluster) {}
 
   Result<Explanation> Explain(const ApplicationId& id);
+  // Its containers, with those that have ended for as long as the manager remembers them.
+  Result<std::vector<ContainerSpan>> Timeline(const ApplicationId& id);
   Result<std::vector<QueueReport>> Queues();
 
   // With `reload`, the manager reads its files again first. All of it happens, or none.

@@ -1,6 +1,7 @@
 #include "common/text.h"
 
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -102,6 +103,10 @@ std::string Printable(std::string_view text) {
   std::string printable(text);
   std::ranges::replace_if(printable, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
   return printable;
+}
+
+std::string ValidUtf8(std::string_view text) {
+  return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
 }
 
 size_t EditDistance(std::string_view a, std::string_view b) {

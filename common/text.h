@@ -32,6 +32,9 @@ std::string Shorten(std::string_view text, size_t limit);
 // `text` with control characters replaced, so that it cannot forge a log line or steer a terminal.
 std::string Printable(std::string_view text);
 
+// Without the bytes that are not UTF-8.
+std::string ValidUtf8(std::string_view text);
+
 // The fewest insertions, deletions and replacements that turn one into the other.
 size_t EditDistance(std::string_view a, std::string_view b);
 

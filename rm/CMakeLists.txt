@@ -1,9 +1,11 @@
-heddle_library(heddle_rm FOLDERS . admin apps nodes scheduler services LINKS heddle_state)
+add_subdirectory(web)
+
+heddle_library(heddle_rm FOLDERS . admin apps nodes scheduler services LINKS heddle_web)
 
 add_executable(heddle-rm main.cc)
 target_link_libraries(heddle-rm PRIVATE heddle_rm)
 
-heddle_library(heddle_router FOLDERS router LINKS heddle_state)
+heddle_library(heddle_router FOLDERS router LINKS heddle_web)
 add_executable(heddle-router router/main.cc)
 target_link_libraries(heddle-router PRIVATE heddle_router)
 

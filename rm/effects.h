@@ -10,6 +10,8 @@
 
 namespace heddle::rm {
 
+struct Ending;
+
 struct EnvironmentRecord {
   std::string owner;
   std::string description;  // Serialized.
@@ -43,6 +45,7 @@ class Effects {
   virtual void NodeHasOrders(const NodeId& id) = 0;
   virtual void ApplicationEnded(const ApplicationRecord& record) = 0;
 
+  virtual void ContainerEnded(const Ending& /*ending*/) {}
   virtual void Log(const std::string& line) = 0;
 };
 

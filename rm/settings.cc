@@ -42,6 +42,7 @@ Result<Settings> ReadSettings(const Configuration& config) {
   settings.admins = Acl(admin_list);
   settings.own_account = AccountName();
   settings.static_groups = read.Text(keys::kStaticGroups);
+  settings.audit_log = read.File(keys::kAuditLog);
   settings.scheduler.startup_wait = read.Milliseconds(keys::kSchedulingWait);
   settings.node_quiet =
       std::min<Duration>(settings.heartbeat, 24h) * (read.Integer(keys::kQuietBeats) + 1);

@@ -33,6 +33,7 @@ struct Settings {
   Acl admins;
   std::string own_account;
   std::string static_groups;
+  std::filesystem::path audit_log;
 
   Duration heartbeat{};
   Duration node_quiet{};

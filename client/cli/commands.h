@@ -99,6 +99,16 @@ struct PolicyOptions {
   std::string file;
 };
 
+struct SimulateOptions {
+  std::string workload;
+  bool exports = false;
+  std::string compare;
+  std::string topology;
+  int nodes = 0;
+  std::string node_resources;
+  std::string chart;
+};
+
 Status RunLocalCluster(const CommonOptions& common, const LocalOptions& options);
 Status RunCommand(const CommonOptions& common, const RunOptions& options);
 
@@ -144,6 +154,9 @@ Status DeregisterSubCluster(const CommonOptions& common, const std::string& id);
 Status ListPolicies(const CommonOptions& common);
 Status SetPolicy(const CommonOptions& common, const PolicyOptions& options);
 Status RemovePolicy(const CommonOptions& common, const std::string& queue);
+
+Status Simulate(const CommonOptions& common, const SimulateOptions& options);
+Status ShowTop(const CommonOptions& common, bool once);
 
 Status CheckConfig(const CommonOptions& common, const std::vector<std::string>& paths);
 Status ListKeys(const CommonOptions& common);

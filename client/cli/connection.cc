@@ -9,26 +9,22 @@ fs::path LocalClusterLink() {
   return fs::path(Variable("HOME").value_or("/nonexistent")) / ".heddle" / "local";
 }
 
-namespace {
-
-std::optional<fs::path> ClusterDirectory(const CommonOptions& common) {
-  std::optional<fs::path> directory = FindConfigDirectory(common.conf);
-  if (std::error_code error; !directory && fs::exists(LocalClusterLink(), error))
-    directory = LocalClusterLink();
-  return directory;
+fs::path ClusterFolder(const CommonOptions& common) {
+  if (const std::optional<fs::path> named = FindConfigDirectory(common.conf)) return *named;
+  for (const fs::path& folder : {LocalClusterLink(), fs::path("/etc/heddle")}) {
+    if (std::error_code error; fs::exists(folder, error)) return folder;
+  }
+  return {};
 }
-
-}  // namespace
 
 Result<Configuration> LoadClusterConfig(const CommonOptions& common) {
-  const std::optional<fs::path> directory = ClusterDirectory(common);
-  return directory ? Configuration::Load(*directory) : Configuration();
+  const fs::path folder = ClusterFolder(common);
+  return folder.empty() ? Configuration() : Configuration::Load(folder);
 }
 
-Result<std::string> RunTool(const CommonOptions& common, const std::vector<std::string>& words,
+Result<std::string> RunTool(const fs::path& conf, const std::vector<std::string>& words,
                             std::string_view input) {
-  std::vector<std::string> arguments{ProgramDirectory() / "heddle-tool",
-                                     ClusterDirectory(common).value_or("")};
+  std::vector<std::string> arguments{ProgramDirectory() / "heddle-tool", conf};
   arguments.insert(arguments.end(), words.begin(), words.end());
   Result<std::string> output = RunToEnd({.arguments = arguments}, input);
   if (const std::string refused = arguments[0] + " exited with code 1: ";
@@ -40,7 +36,7 @@ Result<std::string> RunTool(const CommonOptions& common, const std::vector<std::
 Result<stored::Federation> AskFederation(const CommonOptions& common,
                                          const std::vector<std::string>& words,
                                          std::string_view input) {
-  HEDDLE_ASSIGN(const std::string bytes, RunTool(common, words, input));
+  HEDDLE_ASSIGN(const std::string bytes, RunTool(ClusterFolder(common), words, input));
   stored::Federation federation;
   if (!federation.ParseFromString(bytes)) return Invalid("heddle-tool is of another release");
   return federation;
@@ -48,14 +44,14 @@ Result<stored::Federation> AskFederation(const CommonOptions& common,
 
 Result<std::unique_ptr<client::Cluster>> ConnectToCluster(EventLoop& loop,
                                                           const CommonOptions& common) {
-  const std::optional<fs::path> directory = ClusterDirectory(common);
+  const fs::path folder = ClusterFolder(common);
   HEDDLE_ASSIGN(const Configuration config, LoadClusterConfig(common));
   Result<std::unique_ptr<client::Cluster>> cluster = client::Cluster::Connect(loop, config);
   if (cluster || cluster.error().code != Code::kUnavailable) return cluster;
   return Fail(
       Code::kUnavailable, "{}\n{}", cluster.error().message,
-      directory
-          ? fmt::format("Is the resource manager of {} running?", directory->string())
+      !folder.empty()
+          ? fmt::format("Is the resource manager of {} running?", folder.string())
           : "Start a cluster with `heddle local`, or name one with --conf or HADOOP_CONF_DIR.");
 }
 

@@ -15,9 +15,12 @@ std::filesystem::path LocalClusterLink();
 // The configuration with which the next function connects.
 Result<Configuration> LoadClusterConfig(const CommonOptions& common);
 
-// Runs heddle-tool on that configuration, and gives what it printed.
-Result<std::string> RunTool(const CommonOptions& common, const std::vector<std::string>& words,
-                            std::string_view input = "");
+// The folder of that configuration. Empty if there is none.
+std::filesystem::path ClusterFolder(const CommonOptions& common);
+
+// Runs heddle-tool on a configuration, and gives what it printed.
+Result<std::string> RunTool(const std::filesystem::path& conf,
+                            const std::vector<std::string>& words, std::string_view input = "");
 
 // The federation's store, after one of the tool's commands on it.
 Result<stored::Federation> AskFederation(const CommonOptions& common,
@@ -25,7 +28,7 @@ Result<stored::Federation> AskFederation(const CommonOptions& common,
                                          std::string_view input = "");
 
 // Connects to the cluster that --conf or the environment names, else to a running `heddle local`,
-// else to YARN's default address on this machine.
+// else to that of /etc/heddle, else to YARN's default address on this machine.
 Result<std::unique_ptr<client::Cluster>> ConnectToCluster(EventLoop& loop,
                                                           const CommonOptions& common);
 

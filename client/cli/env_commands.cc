@@ -11,21 +11,6 @@
 namespace heddle::cli {
 namespace {
 
-// In the shape of Submarine's EnvironmentSpec, so that `create` reads it back.
-boost::json::object EnvironmentJson(const wire::Environment& environment) {
-  const auto list = [](const auto& texts) {
-    return boost::json::array(texts.begin(), texts.end());
-  };
-  return {{"name", environment.name()},
-          {"description", environment.description()},
-          {"dockerImage", environment.image()},
-          {"kernelSpec",
-           {{"name", environment.kernel()},
-            {"channels", list(environment.channels())},
-            {"condaDependencies", list(environment.conda_packages())},
-            {"pipDependencies", list(environment.pip_packages())}}}};
-}
-
 Result<wire::Environment> DescribeEnvironment(const EnvironmentOptions& options) {
   if (options.conda.empty() && options.pip.empty() && options.channels.empty() &&
       options.image.empty()) {
@@ -63,7 +48,7 @@ Status ListEnvironments(const CommonOptions& common) {
   Table table{{"NAME", "USER", "CONDA", "PIP", "IMAGE"}};
   for (const auto& row : list.rows()) {
     const wire::Environment& environment = row.environment();
-    json.push_back(EnvironmentJson(environment));
+    json.push_back(jobs::EnvironmentJson(environment));
     table.push_back({environment.name(), row.owner(),
                      std::to_string(environment.conda_packages_size()),
                      std::to_string(environment.pip_packages_size()), environment.image()});
@@ -79,7 +64,7 @@ Status ShowEnvironment(const CommonOptions& common, const std::string& name) {
   const auto words = [](const auto& texts) { return fmt::format("{}", fmt::join(texts, " ")); };
   for (const auto& row : list.rows()) {
     const wire::Environment& environment = row.environment();
-    Print(common.json, EnvironmentJson(environment),
+    Print(common.json, jobs::EnvironmentJson(environment),
           {{"Name", environment.name()},
            {"User", row.owner()},
            {"Description", environment.description()},

@@ -117,7 +117,7 @@ Status FailOver(const CommonOptions& common) {
 
 Status RunOnStore(const CommonOptions& common, const std::string& command,
                   const std::string& argument) {
-  HEDDLE_ASSIGN(const std::string line, RunTool(common, {command, argument}));
+  HEDDLE_ASSIGN(const std::string line, RunTool(ClusterFolder(common), {command, argument}));
   std::cout << line << '\n';
   return 0;
 }

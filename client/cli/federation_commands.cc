@@ -53,12 +53,7 @@ Status ListSubClusters(const CommonOptions& common) {
     const std::string addresses =
         fmt::format("{}", fmt::join(federation::AddressesOf(member.client_addresses()), ","));
     const int64_t nodes = federation::CountNodes(member);
-    json.push_back({{"subClusterId", member.id()},
-                    {"state", state},
-                    {"activeNodes", nodes},
-                    {"availableMB", member.available().memory_mb()},
-                    {"lastHeartBeat", member.heartbeat_ms()},
-                    {"clientRMServiceAddress", addresses}});
+    json.push_back(federation::MemberJson(member));
     table.push_back({member.id(), state, std::to_string(nodes),
                      std::to_string(member.available().memory_mb()),
                      FormatTime(member.heartbeat_ms()), addresses});

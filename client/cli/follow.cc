@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <boost/algorithm/string/replace.hpp>
 #include <csignal>
 #include <iostream>
 
@@ -13,6 +12,7 @@
 #include "client/master/task_table.h"
 #include "client/shell.h"
 #include "common/files.h"
+#include "common/jobs/launch.h"
 #include "common/rpc/codec.h"
 #include "common/text.h"
 
@@ -134,7 +134,7 @@ Result<ApplicationId> SubmitJob(client::Cluster& cluster, jobs::Job job,
     HEDDLE_TRY(cluster.CheckSize(size).In(job.has_tasks() ? "--resources" : "role " + role.name()));
   }
   HEDDLE_ASSIGN(const ApplicationId id, cluster.NextId());
-  for (std::string& tag : *job.mutable_tags()) boost::replace_all(tag, jobs::kJobId, ToString(id));
+  jobs::Personalise(job, id);
   HEDDLE_ASSIGN(client::ApplicationSpec spec, client::ApplicationFor(job, cluster.types()));
   spec.priority = options.priority;
   HEDDLE_TRY(cluster.Submit(spec));

@@ -67,10 +67,11 @@ void ServeInForeground(EventLoop& loop, const LocalConfig& config,
   fs::remove(link, error);
   fs::create_directory_symlink(config.conf_dir, link, error);
   std::cout << fmt::format(
-                   "The cluster is up at {} with {} node(s). {}For Spark and Hadoop:\n"
+                   "The cluster is up at {} with {} node(s). {}Its pages are at http://{}/\nFor "
+                   "Spark and Hadoop:\n"
                    "  export HADOOP_CONF_DIR={}\nCtrl-C stops it.\n",
                    config.client_address, config.daemons.nodes.size(),
-                   error ? "" : "`heddle` in another terminal finds it.\n",
+                   error ? "" : "`heddle` in another terminal finds it.\n", config.web_address,
                    config.conf_dir.string())
             << std::flush;
   loop.RunUntil([&] { return status.has_value(); });

@@ -43,6 +43,7 @@ class LocalConfigWriter {
     HEDDLE_TRY(StayOnLoopback(options.subclusters > 0));
     HEDDLE_ASSIGN(result_.daemons, PlanDaemons(dir_, options, config_, result_.ports));
     result_.client_address = SettingsReader(config_).Text(keys::kClientAddress);
+    result_.web_address = SettingsReader(config_).Text(keys::kWebAddress);
     const Findings findings = CheckConfiguration(config_);
     if (!findings.errors.empty()) return Invalid("{}", fmt::join(findings.errors, "\n"));
     for (const std::string& warning : findings.warnings) PrintNote("warning: " + warning);

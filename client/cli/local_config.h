@@ -12,6 +12,7 @@ namespace heddle::cli {
 struct LocalConfig {
   fs::path conf_dir;
   std::string client_address;
+  std::string web_address;
   ReservedPorts ports;
   LocalDaemons daemons;
 };

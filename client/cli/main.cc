@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <functional>
+#include <iostream>
+#include <span>
 
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
@@ -33,10 +35,16 @@ class CommandLine {
     AddQueue();
     AddFailover();
     AddFederation();
+    AddSimulate();
     AddConfig();
+    Command(root_, "top", "Watch the cluster's use, queues and applications", [this] {
+      return ShowTop(common_, once_);
+    }).add_flag("--once", once_, "Print it once, as it does without a terminal");
   }
 
   int Run(int argc, char** argv) {
+    if (argc > 2 && std::string_view(argv[1]) == "__complete")
+      return Complete({argv + 2, argv + argc});
     // All that follows the first -- is the user's command, whatever it looks like.
     char** separator = std::find(argv, argv + argc, std::string_view("--"));
     try {
@@ -57,6 +65,26 @@ class CommandLine {
  private:
   static constexpr const char* kConfHelp =
       "Configuration folder; by default HEDDLE_CONF_DIR, YARN_CONF_DIR or HADOOP_CONF_DIR";
+
+  // For the shells: what the last of the words may become.
+  int Complete(const std::vector<std::string>& words) const {
+    const CLI::App* command = &root_;
+    for (const std::string& word : std::span(words).first(words.size() - 1)) {
+      if (word == "--") return 0;
+      const auto named =
+          command->get_subcommands([&](const CLI::App* each) { return each->get_name() == word; });
+      if (!named.empty()) command = named.front();
+    }
+    if (!words.back().starts_with('-')) {
+      for (const CLI::App* next : command->get_subcommands(nullptr))
+        std::cout << next->get_name() << '\n';
+      return 0;
+    }
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& name : option->get_lnames()) std::cout << "--" << name << '\n';
+    }
+    return 0;
+  }
 
   CLI::App& Group(const char* name, const char* help, const char* examples) {
     return *root_.add_subcommand(name, help)
@@ -373,6 +401,35 @@ class CommandLine {
         ->excludes(file);
   }
 
+  void AddSimulate() {
+    CLI::App& simulate =
+        WithJson(Command(root_, "simulate", "Replay a workload through the scheduler",
+                         [this] { return Simulate(common_, simulate_); }));
+    simulate
+        .add_option("WORKLOAD", simulate_.workload, "A trace or synthetic workload of Hadoop's SLS")
+        ->required();
+    simulate.get_option("--conf")->description("The configuration; by default, equal queues");
+    simulate.add_option("--compare", simulate_.compare, "A second configuration")->type_name("DIR");
+    CLI::Option* topology =
+        simulate.add_option("--topology", simulate_.topology, "The nodes, in the JSON of SLS")
+            ->type_name("FILE");
+    simulate
+        .add_option("--nodes", simulate_.nodes, "How many nodes; by default the workload's, or 10")
+        ->check(CLI::Range(1, 100000))
+        ->excludes(topology);
+    simulate
+        .add_option("--node-resources", simulate_.node_resources,
+                    "Their size; by default memory=10G,vcores=10")
+        ->type_name("SPEC");
+    simulate.add_option("--chart", simulate_.chart, "Write the queues' use over time as SVG")
+        ->type_name("FILE");
+    simulate.add_flag("--export", simulate_.exports,
+                      "Write WORKLOAD from what the live cluster remembers");
+    simulate.footer(
+        "Examples:\n  heddle simulate --export today.json\n  heddle simulate today.json --conf "
+        "now/ --compare planned/ --chart use.svg");
+  }
+
   void AddConfig() {
     CLI::App& config =
         Group("config", "Check configuration files", "  heddle config check /etc/hadoop/conf");
@@ -396,6 +453,8 @@ class CommandLine {
   QueueOptions queue_;
   NodeOptions node_;
   PolicyOptions policy_;
+  SimulateOptions simulate_;
+  bool once_ = false;
   std::string id_;
   std::vector<std::string> paths_;
 };

@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <iostream>
 
+#include "common/json.h"
 #include "common/text.h"
 
 namespace heddle::cli {
@@ -19,13 +20,13 @@ void PrintTable(const Table& rows) {
   for (const auto& row : rows) {
     std::string line;
     for (size_t column = 0; column < row.size(); ++column)
-      line += fmt::format("{:<{}}", Printable(row[column]), widths[column] + 2);
+      line += fmt::format("{:<{}}", Printable(ValidUtf8(row[column])), widths[column] + 2);
     line.erase(line.find_last_not_of(' ') + 1);
     std::cout << line << '\n';
   }
 }
 
-void PrintJson(const boost::json::value& value) { std::cout << serialize(value) << '\n'; }
+void PrintJson(const boost::json::value& value) { std::cout << JsonText(value) << '\n'; }
 
 void PrintNote(std::string_view text) {
   for (const std::string& line : SplitList(text, "\n"))
@@ -44,18 +45,6 @@ std::string FormatSpec(const Resource& resource, const ResourceTypes& types) {
                         resource[type], types[type].unit);
   }
   return text;
-}
-
-boost::json::object ResourceJson(const Resource& resource, const ResourceTypes& types) {
-  boost::json::array entries;
-  for (size_t type = 0; type < types.size(); ++type) {
-    entries.push_back(
-        {{"name", types[type].name}, {"units", types[type].unit}, {"value", resource[type]}});
-  }
-  return {
-      {"memory", resource.memory()},
-      {"vCores", resource.vcores()},
-      {"resourceInformations", boost::json::object{{"resourceInformation", std::move(entries)}}}};
 }
 
 std::string FormatTime(int64_t millis) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/resources/resource_json.h"
 #include "common/resources/resource_types.h"
 
 namespace heddle::cli {
@@ -29,9 +30,6 @@ void PrintNote(std::string_view text);
 
 // As a user would write it: memory=4G,vcores=2,gpu=1.
 std::string FormatSpec(const Resource& resource, const ResourceTypes& types);
-
-// In the shape of YARN's REST API.
-boost::json::object ResourceJson(const Resource& resource, const ResourceTypes& types);
 
 std::string FormatTime(int64_t millis);
 std::string FormatDuration(int64_t millis);

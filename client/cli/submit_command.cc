@@ -1,5 +1,4 @@
 // `heddle submit` and `heddle group`, which read the same files.
-#include <boost/algorithm/string/replace.hpp>
 #include <iostream>
 
 #include "client/cli/connection.h"
@@ -9,6 +8,7 @@
 #include "client/control.h"
 #include "common/config/keys.h"
 #include "common/config/settings_reader.h"
+#include "common/jobs/launch.h"
 #include "common/security/signer.h"
 #include "common/text.h"
 #include "common/volcano/queue_reader.h"
@@ -16,8 +16,6 @@
 
 namespace heddle::cli {
 namespace {
-
-constexpr size_t kSshSecretBytes = 24;
 
 Result<jobs::JobFile> ReadAndWarn(const std::string& path, std::vector<QueueChange>& queues) {
   HEDDLE_ASSIGN(jobs::JobFile file, jobs::ReadJobFile(path));
@@ -28,18 +26,12 @@ Result<jobs::JobFile> ReadAndWarn(const std::string& path, std::vector<QueueChan
   return file;
 }
 
-// Volcano names the queue root/eng/prod root-eng-prod, and does not create queues for jobs.
 Result<std::string> FindVolcanoQueue(client::Cluster& cluster, const std::string& name) {
   if (name == "default") return name;
   HEDDLE_ASSIGN(const std::vector<client::QueueReport> queues, client::Control(cluster).Queues());
-  const auto is_named = [&](const client::QueueReport& queue) {
-    return queue.path == name || queue.path.ends_with("." + name);
-  };
-  if (std::ranges::any_of(queues, is_named)) return name;
-  for (const client::QueueReport& queue : queues) {
-    if (boost::replace_all_copy(queue.path, ".", "-") == name) return queue.path;
-  }
-  return Invalid("unable to find job queue '{}'; `heddle queue list` shows them", name);
+  std::vector<std::string> paths;
+  std::ranges::transform(queues, std::back_inserter(paths), &client::QueueReport::path);
+  return jobs::FindVolcanoQueue(paths, name);
 }
 
 Result<> ApplyGroups(client::Cluster& cluster, const std::vector<jobs::NamedGroup>& groups,
@@ -54,20 +46,9 @@ Result<> ApplyGroups(client::Cluster& cluster, const std::vector<jobs::NamedGrou
   return {};
 }
 
-Result<> DropImages(jobs::Job& job) {
-  for (jobs::Role& role : *job.mutable_roles()) {
-    if (role.entrypoint())
-      return Invalid("role {} has no command, so it can run only in its image, {}", role.name(),
-                     role.image());
-    role.clear_image();
-  }
-  return {};
-}
-
 // Fills in what only the cluster knows, and refuses what it could not run.
 Result<> Complete(client::Cluster& cluster, const Configuration& config,
                   const SubmitOptions& options, jobs::Job& job) {
-  if (job.wiring().ssh()) job.mutable_wiring()->set_secret(RandomBytes(kSshSecretBytes));
   if (job.type() == "volcano" && options.job.queue.empty()) {
     HEDDLE_ASSIGN(*job.mutable_queue(), FindVolcanoQueue(cluster, job.queue()));
   }
@@ -76,17 +57,11 @@ Result<> Complete(client::Cluster& cluster, const Configuration& config,
     HEDDLE_TRY(cluster.CheckSize(size).In("role " + role.name()));
   }
   if (!job.steps().has_environment()) return {};
-  wire::Steps& steps = *job.mutable_steps();
   HEDDLE_ASSIGN(const wire::EnvironmentList found,
-                client::Control(cluster).Environments(steps.environment().name()));
-  for (const auto& row : found.rows()) *steps.mutable_environment() = row.environment();
-  SettingsReader read(config);
-  steps.set_least_conda(read.Text(keys::kLeastConda));
-  steps.set_greatest_conda(read.Text(keys::kGreatestConda));
-  for (jobs::Role& role : *job.mutable_roles()) {
-    if (role.image().empty() && !options.no_image) role.set_image(steps.environment().image());
-  }
-  return read.Finish();
+                client::Control(cluster).Environments(job.steps().environment().name()));
+  for (const auto& row : found.rows())
+    HEDDLE_TRY(jobs::UseEnvironment(job, row.environment(), config, !options.no_image));
+  return {};
 }
 
 }  // namespace
@@ -96,7 +71,7 @@ Status SubmitFile(const CommonOptions& common, const SubmitOptions& options) {
   HEDDLE_ASSIGN(jobs::JobFile file, ReadAndWarn(options.file, queues));
   for (jobs::Job& job : file.jobs) {
     HEDDLE_TRY(ApplyJobOptions(options.job, job));
-    if (options.no_image) HEDDLE_TRY(DropImages(job).In(job.name()));
+    if (options.no_image) HEDDLE_TRY(jobs::DropImages(job).In(job.name()));
   }
   if (options.dry_run) {
     PrintDryRun(file, queues, common.json);

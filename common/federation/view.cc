@@ -42,6 +42,16 @@ Result<View> ViewWithoutMembers(const Configuration& config) {
   return view;
 }
 
+boost::json::object MemberJson(const stored::SubCluster& member) {
+  return {{"subClusterId", member.id()},
+          {"state", stored::SubCluster::State_Name(member.state())},
+          {"activeNodes", CountNodes(member)},
+          {"availableMB", member.available().memory_mb()},
+          {"lastHeartBeat", member.heartbeat_ms()},
+          {"clientRMServiceAddress",
+           fmt::format("{}", fmt::join(AddressesOf(member.client_addresses()), ","))}};
+}
+
 int64_t CountNodes(const stored::SubCluster& member) {
   int64_t count = 0;
   for (const stored::SubCluster::Nodes& nodes : member.nodes()) count += nodes.count();

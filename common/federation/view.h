@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/json/value.hpp>
 #include <map>
 #include <memory>
 #include <set>
@@ -34,6 +35,7 @@ Result<View> ViewWithoutMembers(const Configuration& config);
 std::vector<Address> AddressesOf(const google::protobuf::RepeatedPtrField<wire::NodeId>& addresses);
 
 int64_t CountNodes(const stored::SubCluster& member);
+boost::json::object MemberJson(const stored::SubCluster& member);
 
 // How the name of an application's unmanaged twin in another sub-cluster begins.
 inline constexpr std::string_view kTwinName = "UnmanagedAM-";

@@ -16,9 +16,10 @@ class Client::Connection final : public Stream::Reader {
   Stream& stream() { return *stream_; }
   bool broken() const { return !trouble_.empty(); }
 
-  Result<std::string> Fetch(EventLoop& loop, const std::string& request) {
+  Result<Answer> Fetch(EventLoop& loop, const std::string& request) {
     Parser& parser = parser_.emplace();
     parser.body_limit(uint64_t{64} << 20);
+    parser.header_limit(64 << 10);
     stream_->output() += request;
     stream_->Flush();
     Timer deadline(loop);
@@ -26,9 +27,9 @@ class Client::Connection final : public Stream::Reader {
     loop.RunUntil([&] { return parser.is_done() || broken(); });
     if (!parser.is_done()) return Fail(Code::kUnavailable, "{}", trouble_);
     auto response = parser.release();
-    if (response.result_int() == 200) return std::move(response.body());
-    return Fail(response.result_int() == 404 ? Code::kNotFound : Code::kInvalid, "HTTP {}: {}",
-                response.result_int(), Printable(Shorten(Trim(response.body()), 200)));
+    Answer answer{response.result_int(), {}, std::move(response.body())};
+    for (const auto& field : response) answer.headers[Lower(field.name_string())] = field.value();
+    return answer;
   }
 
   size_t Read(std::string_view data) override {
@@ -39,7 +40,12 @@ class Client::Connection final : public Stream::Reader {
     return taken;
   }
 
-  void Closed(const std::string& cause) override { trouble_ = cause; }
+  void Closed(const std::string& cause) override {
+    trouble_ = cause;
+    boost::system::error_code incomplete;
+    if (parser_ && parser_->is_header_done() && parser_->need_eof() && !parser_->is_done())
+      parser_->put_eof(incomplete);
+  }
 
  private:
   using Parser = boost::beast::http::response_parser<boost::beast::http::string_body>;
@@ -54,11 +60,18 @@ Client::~Client() {
 }
 
 Result<std::string> Client::Get(const std::string& target) {
+  HEDDLE_ASSIGN(Answer answer, Fetch(target));
+  if (answer.status == 200) return std::move(answer.body);
+  return Fail(answer.status == 404 ? Code::kNotFound : Code::kInvalid, "{}: HTTP {}: {}",
+              ToString(server_), answer.status, Printable(Shorten(Trim(answer.body), 200)));
+}
+
+Result<Client::Answer> Client::Fetch(const std::string& target, std::string_view headers) {
   const std::string request =
-      fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\n\r\n", target, ToString(server_));
+      fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\n{}\r\n", target, ToString(server_), headers);
   if (connection_ != nullptr) {
     if (!connection_->broken()) {
-      Result<std::string> body = connection_->Fetch(loop_, request);
+      Result<Answer> body = connection_->Fetch(loop_, request);
       if (!connection_->broken()) return body;  // Otherwise the server had dropped it as idle.
     }
     connection_->stream().Close();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -17,6 +18,15 @@ class Client {
   ~Client();
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
+
+  struct Answer {
+    unsigned status = 0;
+    std::map<std::string, std::string> headers;  // By their names in lower case.
+    std::string body;
+  };
+
+  // As Get, whatever the status. `headers` are whole lines.
+  Result<Answer> Fetch(const std::string& target, std::string_view headers = "");
 
   // Runs the loop until the body, of at most 64 MiB, is there. Status 404 is kNotFound.
   Result<std::string> Get(const std::string& target);

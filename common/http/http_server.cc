@@ -6,12 +6,16 @@
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 #include <boost/url/parse.hpp>
 #include <optional>
 #include <sstream>
 
+#include "common/config/addresses.h"
+#include "common/http/rest.h"
 #include "common/io/acceptor.h"
 #include "common/text.h"
 
@@ -23,10 +27,19 @@ namespace beast_http = boost::beast::http;
 constexpr Duration kIdleTime = 30s;
 constexpr size_t kBlockSize = size_t{1} << 20;  // Then other connections get their turn.
 
+constexpr uint32_t kMaxHeaders = 64 << 10;
+constexpr uint64_t kMaxBody = 2 << 20;
+constexpr ptrdiff_t kMaxConnections = 2048;
+
+struct Service {
+  LaterHandler handler;
+  std::optional<std::string> loopback_name;
+};
+
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
-  Exchange(EventLoop& loop, Socket socket, std::shared_ptr<Handler> handler)
-      : socket_(std::move(socket)), idle_(loop), handler_(std::move(handler)) {
+  Exchange(EventLoop& loop, Socket socket, std::shared_ptr<Service> service)
+      : socket_(std::move(socket)), idle_(loop), service_(std::move(service)) {
     boost::system::error_code ignored;
     socket_.set_option(boost::asio::ip::tcp::no_delay(true), ignored);
     socket_.non_blocking(true, ignored);
@@ -34,11 +47,23 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   void ReadRequest() {
     KeepAwake();
-    request_ = {};
-    beast_http::async_read(socket_, input_, request_,
-                           [self = shared_from_this()](boost::system::error_code error, size_t) {
-                             if (!error) self->Respond();
-                           });
+    parser_.emplace();
+    parser_->header_limit(kMaxHeaders);
+    parser_->body_limit(kMaxBody);
+    beast_http::async_read(
+        socket_, input_, *parser_,
+        [self = shared_from_this()](boost::system::error_code error, size_t) {
+          self->keep_alive_ = !error && self->parser_->keep_alive();
+          if (!error) return self->Route(self->parser_->release());
+          if (error == beast_http::error::body_limit)
+            return self->Respond(
+                Refusal(413, fmt::format("a request's body may have {} bytes", kMaxBody)));
+          if (error == beast_http::error::header_limit)
+            return self->Respond(
+                Refusal(431, fmt::format("a request's headers may have {} bytes", kMaxHeaders)));
+          if (self->parser_->got_some())
+            self->Respond(Refusal(400, "that is not HTTP: " + error.message()));
+        });
   }
 
  private:
@@ -49,23 +74,42 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     });
   }
 
-  Response Route() const {
-    if (request_.method() != beast_http::verb::get)
-      return {.status = 405, .body = "Only GET is served.\n"};
-    const auto url = boost::urls::parse_origin_form(request_.target());
-    if (!url) return {.status = 400, .body = "The URL is malformed.\n"};
+  bool IsOwnName(const std::string& header) const {
+    const std::string host = Lower(ParseAddress(header, 0).value_or(Address{header}).host);
+    boost::system::error_code not_an_address;
+    boost::asio::ip::make_address(host, not_an_address);
+    return !service_->loopback_name || !not_an_address || host.empty() || host == "localhost" ||
+           host == service_->loopback_name;
+  }
+
+  void Route(beast_http::request<beast_http::string_body> message) {
+    const auto url = boost::urls::parse_origin_form(message.target());
+    if (!url) return Respond(Refusal(400, "the URL is malformed"));
     Request request;
     for (std::string segment : url->segments()) {
       if (!segment.empty()) request.path.push_back(std::move(segment));
     }
-    for (const auto& parameter : url->params()) request.query[parameter.key] = parameter.value;
-    for (const auto& field : request_) request.headers[Lower(field.name_string())] = field.value();
-    request.target = request_.target();
-    return (*handler_)(request);
+    // A parameter that is repeated is a list.
+    for (const auto& parameter : url->params()) {
+      const auto [entry, is_first] = request.query.try_emplace(parameter.key, parameter.value);
+      if (!is_first) entry->second += "," + parameter.value;
+    }
+    for (const auto& field : message) request.headers[Lower(field.name_string())] = field.value();
+    request.target = message.target();
+    heads_ = message.method() == beast_http::verb::head;
+    request.method = heads_ ? "GET" : message.method_string();
+    request.body = std::move(message.body());
+    if (!IsOwnName(message[beast_http::field::host]))
+      return Respond(Refusal(403, "on loopback, the host has to be localhost or an address"));
+    if (request.method != "GET" && request.headers.contains("origin"))
+      return Respond(Refusal(403, "a web page may not change anything"));
+    service_->handler(std::move(request), [self = shared_from_this()](Response response) {
+      self->Respond(std::move(response));
+    });
   }
 
-  void Respond() {
-    response_ = Route();
+  void Respond(Response response) {
+    response_ = std::move(response);
     beast_http::response<beast_http::empty_body> head;
     head.result(response_.status);
     head.set(beast_http::field::content_type, response_.content_type);
@@ -76,9 +120,10 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     uint64_t length = response_.body.size();
     for (const Part& part : response_.parts) length += part.text.size() + part.bytes;
     head.content_length(length);
-    head.keep_alive(request_.keep_alive());
+    head.keep_alive(keep_alive_);
+    if (std::exchange(heads_, false)) response_ = {};
     std::ostringstream text;
-    text << head.base() << response_.body;
+    text << head.base() << std::exchange(response_.body, {});
     if (response_.parts.empty()) response_.parts.emplace_back();
     response_.parts.front().text.insert(0, std::move(text).str());
     part_ = 0;
@@ -112,28 +157,52 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
                          });
     } else if (++part_ < response_.parts.size()) {
       SendText();
-    } else if (request_.keep_alive()) {
+    } else if (keep_alive_) {
       response_ = {};
       ReadRequest();
+    } else {
+      boost::system::error_code ignored;
+      socket_.shutdown(Socket::shutdown_send, ignored);
+      Drain();
     }
+  }
+
+  // Closing with input unread would reset the connection, and the answer would be lost.
+  void Drain() {
+    socket_.async_read_some(input_.prepare(16 << 10),
+                            [self = shared_from_this()](boost::system::error_code error, size_t) {
+                              if (!error) self->Drain();
+                            });
   }
 
   Socket socket_;
   Timer idle_;
-  std::shared_ptr<Handler> handler_;
+  std::shared_ptr<Service> service_;
   boost::beast::flat_buffer input_;
-  beast_http::request<beast_http::empty_body> request_;
+  std::optional<beast_http::request_parser<beast_http::string_body>> parser_;
+  bool keep_alive_ = false;
+  bool heads_ = false;
   Response response_;
   size_t part_ = 0;
 };
 
 }  // namespace
 
+Result<std::unique_ptr<Listener>> ServeLater(EventLoop& loop, const Address& address,
+                                             LaterHandler handler) {
+  const auto service = std::make_shared<Service>(
+      Service{std::move(handler),
+              IsLoopback(address.host) ? std::optional(Lower(address.host)) : std::nullopt});
+  return ListenForSockets(loop, address, [&loop, service](Socket socket) {
+    if (service.use_count() <= kMaxConnections)
+      std::make_shared<Exchange>(loop, std::move(socket), service)->ReadRequest();
+  });
+}
+
 Result<std::unique_ptr<Listener>> Serve(EventLoop& loop, const Address& address, Handler handler) {
-  return ListenForSockets(
-      loop, address,
-      [&loop, shared = std::make_shared<Handler>(std::move(handler))](Socket socket) {
-        std::make_shared<Exchange>(loop, std::move(socket), shared)->ReadRequest();
+  return ServeLater(
+      loop, address, [handler = std::move(handler)](const Request& request, const Reply& reply) {
+        reply(request.method == "GET" ? handler(request) : Refusal(405, "only GET is served"));
       });
 }
 

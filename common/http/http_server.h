@@ -21,6 +21,8 @@ struct Request {
   std::map<std::string, std::string> query;
   std::map<std::string, std::string> headers = {};  // By their names in lower case.
   std::string target = {};                          // As it was sent.
+  std::string method = "GET";
+  std::string body = {};
 };
 
 // Some text, then a stretch of a file, which goes to the socket without being copied.
@@ -39,6 +41,16 @@ struct Response {
   std::vector<Part> parts = {};  // After the body.
   std::map<std::string, std::string> headers = {};
 };
+
+using Reply = std::function<void(Response)>;
+using LaterHandler = std::function<void(Request, Reply)>;
+
+// Hands over requests of any method, on the loop's thread, where the reply is given too.
+//
+// No web page may change anything, so a request with an Origin has to be a GET. On loopback the
+// Host has to be an address, since any page can point a name of its own there.
+Result<std::unique_ptr<Listener>> ServeLater(EventLoop& loop, const Address& address,
+                                             LaterHandler handler);
 
 using Handler = std::function<Response(const Request&)>;
 

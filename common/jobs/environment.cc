@@ -42,6 +42,20 @@ Result<> CheckEnvironment(const wire::Environment& environment) {
   return {};
 }
 
+boost::json::object EnvironmentJson(const wire::Environment& environment) {
+  const auto list = [](const auto& texts) {
+    return boost::json::array(texts.begin(), texts.end());
+  };
+  return {{"name", environment.name()},
+          {"description", environment.description()},
+          {"dockerImage", environment.image()},
+          {"kernelSpec",
+           {{"name", environment.kernel()},
+            {"channels", list(environment.channels())},
+            {"condaDependencies", list(environment.conda_packages())},
+            {"pipDependencies", list(environment.pip_packages())}}}};
+}
+
 Result<> CheckCondaVersion(std::string_view version, std::string_view least,
                            std::string_view greatest) {
   const std::vector<int64_t> numbers = VersionNumbers(version);

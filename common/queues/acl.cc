@@ -1,5 +1,7 @@
 #include "common/queues/acl.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "common/text.h"
@@ -16,6 +18,12 @@ Acl::Acl(std::string_view text) {
   for (std::string& user : SplitList(text.substr(0, space))) users_.insert(std::move(user));
   if (space == std::string::npos) return;
   for (std::string& group : SplitList(text.substr(space))) groups_.insert(std::move(group));
+}
+
+std::string Acl::Text() const {
+  return users_.contains("*")
+             ? "*"
+             : fmt::format("{} {}", fmt::join(users_, ","), fmt::join(groups_, ","));
 }
 
 bool Acl::Allows(const Identity& identity) const {

@@ -20,6 +20,7 @@ class Acl {
   explicit Acl(std::string_view text);
 
   bool Allows(const Identity& identity) const;
+  std::string Text() const;
 
  private:
   std::set<std::string> users_;

@@ -31,7 +31,7 @@ class UpdateContainersRequest; class SignalRequest;
 class ServiceStatus; class TransitionRequest; class DistributedWelcome; class DistributedRequest; class DistributedResponse;
 class ApplyGroupResponse; class ContainerId; class CreateEnvironmentRequest; class EnvironmentList;
 class FoundPort; class Group; class GroupList; class NameRequest; class NotesRequest;
-class NotesResponse;
+class NotesResponse; class Overview; class UsageList;
 // clang-format on
 
 using rpc::Method;
@@ -124,6 +124,11 @@ inline constexpr Method<NameRequest, EnvironmentList> kListEnvironments{kControl
                                                                         "listEnvironments"};
 inline constexpr Method<NameRequest, Empty> kDeleteEnvironment{kControlProtocol,
                                                                "deleteEnvironment"};
+inline constexpr Method<Empty, QueueList> kDetailQueues{kControlProtocol, "detailQueues"};
+inline constexpr Method<Empty, Overview> kGetOverview{kControlProtocol, "getOverview"};
+inline constexpr Method<Empty, UsageList> kGetUsage{kControlProtocol, "getUsage"};
+inline constexpr Method<ApplicationRequest, ContainersResponse> kGetTimeline{kControlProtocol,
+                                                                             "getTimeline"};
 inline constexpr Method<NotesRequest, NotesResponse> kGetNotes{kControlProtocol, "getNotes"};
 inline constexpr Method<ChangeQueuesRequest, ChangeQueuesResponse> kChangeQueues{kControlProtocol,
                                                                                  "changeQueues"};

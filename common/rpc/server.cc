@@ -22,16 +22,17 @@ constexpr size_t kMaxErrorText = 8192;
 
 using Detail = wire::ResponseHeader::Detail;
 
-// User names end up in paths, log lines and pages.
+}  // namespace
+
 bool IsUserName(std::string_view name) {
   return !name.empty() && name.size() <= kMaxUserName && name != "." && name != ".." &&
          name.find('/') == std::string::npos && Printable(name) == name;
 }
 
-}  // namespace
-
 // One connection: its handshake, then its calls.
-class Session final : public Stream::Reader, public std::enable_shared_from_this<Session> {
+class Session final : public Stream::Reader,
+                      public Origin,
+                      public std::enable_shared_from_this<Session> {
  public:
   Session(Server& server, const std::shared_ptr<Stream>& stream)
       : server_(server), stream_(stream), handshake_(std::make_unique<Handshake>(server.loop_)) {
@@ -56,14 +57,14 @@ class Session final : public Stream::Reader, public std::enable_shared_from_this
 
   void Closed(const std::string& /*cause*/) override {}
 
-  const Caller& caller() const { return caller_; }
+  const Caller& caller() const override { return caller_; }
 
-  void Reply(int32_t call_id, const Message& response) {
+  void Reply(int32_t call_id, const Message& response) override {
     --open_calls_;
     Send(call_id, response);
   }
 
-  void Refuse(int32_t call_id, const Error& error) {
+  void Refuse(int32_t call_id, const Error& error) override {
     --open_calls_;
     SendError(call_id, wire::ResponseHeader::ERROR,
               error.code == Code::kUnsupported ? wire::ResponseHeader::NO_SUCH_METHOD
@@ -173,20 +174,10 @@ class Session final : public Stream::Reader, public std::enable_shared_from_this
       return;
     }
     const Responder responder(shared_from_this(), id);
-    const Server::Route* route = server_.Find(method.protocol(), method.method());
+
     if (++open_calls_ > kMaxOpenCalls) {
       responder.Refuse({Code::kUnavailable, fmt::format("over {} calls are open", kMaxOpenCalls)});
-    } else if (const Result<> open =
-                   server_.gate_ == nullptr ||
-                           (route != nullptr && route->protocol == server_.open_protocol_)
-                       ? Result<>()
-                       : server_.gate_();
-               !open) {
-      responder.Refuse(open.error());
-    } else if (route == nullptr) {
-      responder.Refuse({Code::kUnsupported, fmt::format("this port does not serve {} of {}",
-                                                        method.method(), method.protocol())});
-    } else if (!route->dispatch(*request, responder)) {
+    } else if (!server_.Invoke(method.protocol(), method.method(), *request, responder)) {
       Abort(id, wire::ResponseHeader::BAD_REQUEST, {Code::kInvalid, "malformed request"});
     }
   }
@@ -235,9 +226,17 @@ class Session final : public Stream::Reader, public std::enable_shared_from_this
   Caller caller_;
 };
 
-const Caller& Responder::caller() const { return session_->caller(); }
-void Responder::Reply(const Message& response) const { session_->Reply(call_id_, response); }
-void Responder::Refuse(const Error& error) const { session_->Refuse(call_id_, error); }
+bool Server::Invoke(std::string_view protocol, std::string_view method, std::string_view request,
+                    const Responder& responder) const {
+  const Route* route = Find(protocol, method);
+  Result<> open =
+      gate_ == nullptr || (route != nullptr && protocol == open_protocol_) ? Result<>() : gate_();
+  if (open && route == nullptr)
+    open = Fail(Code::kUnsupported, "this port does not serve {} of {}", method, protocol);
+  if (open) return route->dispatch(request, responder);
+  responder.Refuse(open.error());
+  return true;
+}
 
 const Server::Route* Server::Find(std::string_view protocol, std::string_view method) const {
   const auto named = routes_.find(method);

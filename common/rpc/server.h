@@ -23,6 +23,9 @@ struct Caller {
   int32_t key_id = 0;      // The key that signed that token.
 };
 
+// User names end up in paths, log lines and pages.
+bool IsUserName(std::string_view name);
+
 struct TokenHolder {
   Caller caller;
   std::string password;
@@ -31,20 +34,27 @@ struct TokenHolder {
 // Says whose a token identifier is, and what its password must be.
 using Authenticator = std::function<Result<TokenHolder>(std::string_view identifier)>;
 
-class Session;
+// Where the answers to someone's calls go.
+class Origin {
+ public:
+  virtual ~Origin() = default;
+  virtual const Caller& caller() const = 0;
+  virtual void Reply(int32_t call_id, const Message& response) = 0;
+  virtual void Refuse(int32_t call_id, const Error& error) = 0;
+};
 
 // Answers one call, at once or later. If the connection has gone, answering does nothing.
 class Responder {
  public:
-  Responder(std::shared_ptr<Session> session, int32_t call_id)
-      : session_(std::move(session)), call_id_(call_id) {}
+  Responder(std::shared_ptr<Origin> origin, int32_t call_id)
+      : origin_(std::move(origin)), call_id_(call_id) {}
 
-  const Caller& caller() const;
-  void Reply(const Message& response) const;
-  void Refuse(const Error& error) const;
+  const Caller& caller() const { return origin_->caller(); }
+  void Reply(const Message& response) const { origin_->Reply(call_id_, response); }
+  void Refuse(const Error& error) const { origin_->Refuse(call_id_, error); }
 
  private:
-  std::shared_ptr<Session> session_;
+  std::shared_ptr<Origin> origin_;
   int32_t call_id_;
 };
 
@@ -69,6 +79,13 @@ class Server {
   void SetGate(std::function<Result<>()> gate, std::string_view open = "") {
     gate_ = std::move(gate);
     open_protocol_ = open;
+  }
+
+  // Carries out one call, whether or not it came over a connection. False if it is malformed.
+  bool Invoke(std::string_view protocol, std::string_view method, std::string_view request,
+              const Responder& responder) const;
+  bool Serves(std::string_view protocol, std::string_view method) const {
+    return Find(protocol, method) != nullptr;
   }
 
   // Takes over a connection.

@@ -4,6 +4,7 @@
 #include <boost/json/value.hpp>
 
 #include "common/http/escape.h"
+#include "common/http/rest.h"
 #include "common/log_files.h"
 #include "common/text.h"
 
@@ -80,8 +81,7 @@ Result<http::Response> RouteLogs(const Layout& layout, const http::Request& requ
 http::Response ServeLogs(const Layout& layout, const http::Request& request) {
   Result<http::Response> response = RouteLogs(layout, request);
   if (response) return std::move(*response);
-  return {.status = response.error().code == Code::kNotFound ? 404U : 400U,
-          .body = response.error().message + "\n"};
+  return http::Refusal(response.error());
 }
 
 }  // namespace heddle::nm

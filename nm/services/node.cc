@@ -25,9 +25,9 @@
 #include "nm/health/script_check.h"
 #include "nm/logs/log_gatherer.h"
 #include "nm/logs/log_limit.h"
-#include "nm/logs/log_pages.h"
 #include "nm/services/container_service.h"
 #include "nm/services/port_finder.h"
+#include "nm/services/web_service.h"
 #include "proto/heddle/node_records.pb.h"
 #include "proto/heddle/ports.pb.h"
 #include "state/rocks_store.h"
@@ -154,8 +154,9 @@ class Node {
     tokens_.set_node(id_);
     HEDDLE_ASSIGN(web_,
                   http::Serve(loop_, settings_.web_address, [this](const http::Request& request) {
-                    return ServeLogs(layout_, request);
+                    return pages_->Answer(request);
                   }));
+    pages_.emplace(settings_, layout_, runner_->agent(), vitals_, id_).http_port = web_->port();
     HEDDLE_TRY(shuffle_.Recover());
     if (settings_.shuffle_port) {
       HEDDLE_ASSIGN(const int32_t shuffle_port,
@@ -262,6 +263,7 @@ class Node {
   std::optional<Runner> runner_;
   std::optional<ManagerLink> link_;
   rpc::Server server_;
+  std::optional<WebService> pages_;
   std::unique_ptr<Listener> web_;
 };
 

@@ -238,7 +238,15 @@ struct Application : ApplicationRecord {
     MasterSession session;
   };
 
+  struct Preempted {
+    Resource amounts;
+    Resource seconds;
+    int32_t tasks = 0;
+    int32_t masters = 0;
+  };
+
   std::unique_ptr<Live> live = nullptr;
+  std::unique_ptr<Preempted> preempted = nullptr;  // Since the manager's start, if anything was.
 };
 
 }  // namespace heddle::rm

@@ -58,6 +58,16 @@ void Applications::Ended(Ending ending) {
   const ContainerExit& exit = ending.exit;
   Application* application = FindLive(exit.id.application());
   if (application != nullptr) gangs_.MemberEnded(*application, ending);
+  effects_.ContainerEnded(ending);
+  if (application != nullptr && exit.status == kExitPreempted) {
+    if (application->preempted == nullptr)
+      application->preempted = std::make_unique<Application::Preempted>();
+    Application::Preempted& preempted = *application->preempted;
+    preempted.amounts.AddSaturating(ending.size->amounts, 1);
+    preempted.seconds.AddSaturating(ending.size->amounts,
+                                    std::max<int64_t>((timeline_.now() - ending.created) / 1s, 0));
+    ++(ending.is_master ? preempted.masters : preempted.tasks);
+  }
   const bool master_listens =
       application != nullptr && !application->ended() && !ending.is_master &&
       (exit.id.attempt == application->attempt_id() || application->submission.keep_containers);

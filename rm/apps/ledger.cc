@@ -41,7 +41,9 @@ void Ledger::Revoke(Container& container, int32_t status, std::string diagnostic
                 container.is_master,
                 false,
                 container.is_member,
-                container.tags};
+                container.tags,
+                container.size,
+                container.created};
   scheduler_.Dismiss(container);
   // Even if it is not known to run, its token is out, and the node must not honour it.
   if (was_pulled) nodes_.OrderKill(*container.node, container.id);
@@ -57,7 +59,7 @@ void Ledger::Exited(Container& container, ContainerExit exit) {
     exit.diagnostics = Shorten(exit.diagnostics, kMaxContainerDiagnostics);
   }
   Ending ending{std::move(exit),     container.node, container.is_master, true,
-                container.is_member, container.tags};
+                container.is_member, container.tags, container.size,      container.created};
   scheduler_.Free(container);
   if (before == ContainerState::kStopping) {
     nodes_.OrderForget(*ending.node, ending.exit.id);

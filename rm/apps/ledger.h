@@ -41,6 +41,8 @@ struct Ending {
   bool node_awaits = false;  // The node keeps the exit until it is told that the master has it.
   bool was_member = false;
   std::shared_ptr<const Tags> tags = nullptr;
+  std::shared_ptr<const ResourceSpec> size = nullptr;
+  Time created = {};
 };
 
 // Takes containers through their lives, from the grant until their room is free again.

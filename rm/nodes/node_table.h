@@ -93,6 +93,7 @@ struct TrackedNode {
   Attributes own_attributes;
   Usage containers_usage;
   Usage node_usage;
+  int32_t queued = 0;
   std::string health_report;
   int64_t health_time_ms = 0;
   Watchdog liveness;

@@ -159,6 +159,7 @@ const TrackedNode* NodeTracker::Heartbeat(const NodeBeat& beat) {
   SetHealth(*tracked, beat.health);
   tracked->containers_usage = beat.containers_usage;
   tracked->node_usage = beat.node_usage;
+  tracked->queued = beat.load.waiting;
 
   ++beat_;
   for (const ContainerId& id : beat.running) SeeRunning(tracked->node, id);

@@ -63,7 +63,7 @@ void ServeApplications(Router& router, rpc::Server& server) {
   const auto forward = [&](const auto&... methods) { (ToHome(router, server, methods), ...); };
   forward(wire::kGetApplication, wire::kGetAttempt, wire::kGetAttempts, wire::kGetContainer,
           wire::kGetContainers, wire::kKill, wire::kMove, wire::kSetPriority, wire::kSetDeadline,
-          wire::kSignal, wire::kFailAttempt, wire::kAwaitEnd, wire::kGetNotes);
+          wire::kSignal, wire::kFailAttempt, wire::kAwaitEnd, wire::kGetNotes, wire::kGetTimeline);
   server.On(wire::kExplain, [&router](const wire::ApplicationRequest& request,
                                       const rpc::Responder& responder) {
     router.WithHome(

@@ -85,7 +85,8 @@ void ServeListings(Router& router, rpc::Server& server) {
   };
   serve(Needs::kAllUnlessPartial, wire::kGetApplications, wire::kGetMetrics, wire::kGetNodes,
         wire::kGetQueue, wire::kGetQueueRights, wire::kGetLabels, wire::kGetNodeLabels,
-        wire::kGetAttributes, wire::kGetHostAttributes, wire::kListQueues, wire::kListGroups);
+        wire::kGetAttributes, wire::kGetHostAttributes, wire::kListQueues, wire::kListGroups,
+        wire::kDetailQueues, wire::kGetOverview, wire::kGetUsage);
   // A submission needs these, and must not fail because some other sub-cluster is away.
   serve(Needs::kAny, wire::kNewApplication, wire::kGetResourceTypes, wire::kGetProfiles,
         wire::kGetProfile, wire::kListEnvironments);

@@ -9,6 +9,7 @@
 #include "common/daemon/daemon.h"
 #include "common/text.h"
 #include "rm/router/router.h"
+#include "rm/web/site.h"
 
 namespace heddle::router {
 namespace {
@@ -32,6 +33,8 @@ Result<> Serve(const Configuration& config) {
   SettingsReader read(config);
   const Address address =
       ReadListenAddress(read, keys::kRouterAddress, keys::kRouterHost, keys::kRouterBindHost);
+  const Address web =
+      ReadListenAddress(read, keys::kRouterWebAddress, keys::kRouterHost, keys::kRouterBindHost);
   const Duration expiry =
       read.Accept(keys::kMemberExpiry.name, ParseDuration(read.Text(keys::kMemberExpiry)))
           .value_or(0s);
@@ -45,6 +48,8 @@ Result<> Serve(const Configuration& config) {
   ServeApplications(router, server);
   ServeListings(router, server);
   HEDDLE_TRY(server.Listen(address));
+  web::Site site(loop, config, {&server}, /*is_router=*/true);
+  HEDDLE_TRY(site.Listen(web));
 
   Timer cleaner(loop);
   const Callback clean = [&] {

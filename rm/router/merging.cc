@@ -43,7 +43,23 @@ void Combine(wire::Resource* all, const wire::Resource& more, const Operation& o
   });
 }
 
-void Add(wire::Resource* all, const wire::Resource& more) { Combine(all, more, std::plus<>()); }
+void Add(wire::Resource* all, const wire::Resource& more) {
+  Combine(all, more, [](int64_t a, int64_t b) {
+    return a > INT64_MAX - std::max<int64_t>(b, 0) ? INT64_MAX : a + std::max<int64_t>(b, 0);
+  });
+}
+
+void Add(wire::Holdings* all, const wire::Holdings& more) {
+  Add(all->mutable_used(), more.used());
+  Add(all->mutable_reserved(), more.reserved());
+  Add(all->mutable_pending(), more.pending());
+  Add(all->mutable_used_by_masters(), more.used_by_masters());
+  all->set_containers(all->containers() + more.containers());
+  all->set_reserved_containers(all->reserved_containers() + more.reserved_containers());
+  all->set_pending_containers(all->pending_containers() + more.pending_containers());
+  all->set_active_applications(all->active_applications() + more.active_applications());
+  all->set_waiting_applications(all->waiting_applications() + more.waiting_applications());
+}
 
 }  // namespace
 
@@ -128,6 +144,37 @@ void Merge(wire::QueueList& all, const wire::QueueList& more) {
         Add(row.mutable_cap(), other.cap());
         Add(row.mutable_used(), other.used());
         row.set_applications(row.applications() + other.applications());
+        if (!row.has_details()) return;
+        wire::QueueDetails& details = *row.mutable_details();
+        Add(details.mutable_holdings(), other.details().holdings());
+        Add(details.mutable_partition(), other.details().partition());
+        Unite(details.mutable_users(), other.details().users(), kByName,
+              [](auto& user, const auto& same) { Add(user.mutable_holdings(), same.holdings()); });
+      });
+}
+
+// As on YARN, an application counts in each sub-cluster that it uses.
+void Merge(wire::Overview& all, const wire::Overview& more) {
+  Add(all.mutable_holdings(), more.holdings());
+  Add(all.mutable_total(), more.total());
+  all.set_running(all.running() + more.running());
+  all.set_measured_mb(all.measured_mb() + more.measured_mb());
+  all.set_measured_cores(all.measured_cores() + more.measured_cores());
+  all.set_finished(all.finished() + more.finished());
+  all.set_failed(all.failed() + more.failed());
+  all.set_killed(all.killed() + more.killed());
+  all.set_ended_containers(all.ended_containers() + more.ended_containers());
+  all.set_preempted_containers(all.preempted_containers() + more.preempted_containers());
+}
+
+void Merge(wire::UsageList& all, const wire::UsageList& more) {
+  Unite(
+      all.mutable_rows(), more.rows(),
+      [](const auto& row) { return row.user() + "/" + row.queue(); },
+      [](auto& row, const auto& other) {
+        row.set_applications(row.applications() + other.applications());
+        Add(row.mutable_seconds(), other.seconds());
+        Add(row.mutable_used(), other.used());
       });
 }
 

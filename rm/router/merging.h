@@ -21,6 +21,8 @@ void Merge(wire::HostAttributesResponse& all, const wire::HostAttributesResponse
 void Merge(wire::ResourceTypesResponse& all, const wire::ResourceTypesResponse& more);
 void Merge(wire::ProfilesResponse& all, const wire::ProfilesResponse& more);
 void Merge(wire::QueueList& all, const wire::QueueList& more);
+void Merge(wire::Overview& all, const wire::Overview& more);
+void Merge(wire::UsageList& all, const wire::UsageList& more);
 void Merge(wire::GroupList& all, const wire::GroupList& more);
 void Merge(wire::EnvironmentList& all, const wire::EnvironmentList& more);
 void Merge(wire::NewApplicationResponse& all, const wire::NewApplicationResponse& more);

@@ -220,9 +220,7 @@ void ForAdmins(Host& host, rpc::Server& server, const std::shared_ptr<AdminCalls
         if (!manager.settings().IsAdmin(caller))
           return Fail(Code::kAccessDenied, "user {} may not call {} (yarn.admin.acl)", caller.user,
                       name);
-        HEDDLE_TRY((*calls.*handler)(manager, request, response));
-        LOG(INFO) << caller.user << " has called " << name;
-        return {};
+        return (*calls.*handler)(manager, request, response);
       });
 }
 

@@ -127,7 +127,7 @@ Result<> GetAttempt(Manager& manager, const wire::AttemptRequest& request,
                     const rpc::Caller& /*caller*/, wire::AttemptResponse& response) {
   const AttemptId id = FromWire(request.id());
   HEDDLE_ASSIGN(const Attempt* attempt, FindAttempt(manager, id));
-  WriteAttempt(id.application, *attempt, response.mutable_report());
+  WriteAttempt(manager, id.application, *attempt, response.mutable_report());
   return {};
 }
 
@@ -136,7 +136,7 @@ Result<> GetAttempts(Manager& manager, const wire::ApplicationRequest& request,
   HEDDLE_ASSIGN(const Application* application,
                 manager.applications().Find(FromWire(request.id())));
   for (const Attempt& attempt : application->attempts)
-    WriteAttempt(application->id(), attempt, response.add_reports());
+    WriteAttempt(manager, application->id(), attempt, response.add_reports());
   return {};
 }
 
@@ -175,6 +175,7 @@ void ReportApplication(Host& host, const ApplicationId& id, const rpc::Responder
   wire::ApplicationResponse response;
   WriteApplication(*manager, application, Depth::kNodes, response.mutable_report());
   WriteLogServers(*manager, application, response.mutable_report());
+  WriteDetails(*manager, application, response.mutable_report()->mutable_details());
   if (application.submission.unmanaged && !application.ended() &&
       application.submission.user == responder.caller().user) {
     host.mint().MasterToken(application.attempt_id(),
@@ -223,6 +224,7 @@ void ServeClients(Host& host, rpc::Server& server) {
             });
   ServeListings(host, server);
   ServeJobs(host, server);
+  ServeStatus(host, server);
 }
 
 }  // namespace heddle::rm

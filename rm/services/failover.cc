@@ -114,6 +114,7 @@ class Failover {
                 [this](std::string_view) -> Result<rpc::TokenHolder> { return Standby(); });
     ports.SetGate([this]() -> Result<> { return Standby(); });
     ServeRole(ports.admins, false);
+    ports.site.find_active = [this] { return election_.other(); };
     HEDDLE_TRY(ports.Listen(config_));
     for (Timer poll(loop); !stopping_ && !election_.Leads();
          loop.RunUntil([&] { return !poll.pending(); })) {

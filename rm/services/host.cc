@@ -9,6 +9,7 @@ namespace heddle::rm {
 Host::Host(EventLoop& loop, state::Store& store, Settings settings, Recovered recovered)
     : types_(settings.types()),
       groups_(settings.static_groups),
+      audit_(settings.audit_log),
       committer_(loop, store,
                  [this, &loop](const Error& error) {
                    failure_ = {error.code, "cannot write to the store: " + error.message};
@@ -46,6 +47,7 @@ void Host::ApplicationEnded(const ApplicationRecord& record) {
   Log(fmt::format(
       "{} of {} {}", record.id(), record.submission.user,
       succeeded ? "succeeded" : "did not succeed: " + Shorten(record.diagnostics, 300)));
+  chronicle_.Note(record);
   awaiting_end_.Wake(record.id());
 }
 

@@ -9,6 +9,8 @@
 #include "common/io/long_polls.h"
 #include "common/rpc/server.h"
 #include "rm/manager.h"
+#include "rm/services/audit_log.h"
+#include "rm/services/chronicle.h"
 #include "rm/services/groups.h"
 #include "rm/services/master_launcher.h"
 #include "rm/services/records.h"
@@ -30,6 +32,7 @@ class Host final : public RecordWriter {
   Groups& groups() { return groups_; }
   Identity Identify(const std::string& user) { return groups_.Identify(user); }
   TokenMint& mint() { return mint_; }
+  Chronicle& chronicle() { return chronicle_; }
   const std::optional<Error>& failure() const { return failure_; }
 
   // Replies once all that the reply may rest on is durable. A client that is told "accepted" stops
@@ -67,16 +70,19 @@ class Host final : public RecordWriter {
     });
   }
 
-  // The same, for a handler that needs the caller's groups.
+  // The same for a change, which needs the caller's groups and goes to the audit log.
   template <typename Request, typename Response>
   void AnswerAs(rpc::Server& server, const rpc::Method<Request, Response>& method,
                 std::type_identity_t<
                     std::function<Result<>(Manager&, const Request&, const Identity&, Response&)>>
                     handler) {
     Answer(server, method,
-           [this, handler = std::move(handler)](Manager& manager, const Request& request,
-                                                const rpc::Caller& caller, Response& response) {
-             return handler(manager, request, Identify(caller.user), response);
+           [this, name = method.name, handler = std::move(handler)](
+               Manager& manager, const Request& request, const rpc::Caller& caller,
+               Response& response) {
+             Result<> outcome = handler(manager, request, Identify(caller.user), response);
+             audit_.Record(caller.user, name, AuditLog::TargetOf(request), outcome);
+             return outcome;
            });
   }
 
@@ -97,12 +103,17 @@ class Host final : public RecordWriter {
   void MasterHasNews(const ApplicationId& id) override { awaiting_news_.Wake(id); }
   void NodeHasOrders(const NodeId& id) override { awaiting_orders_.Wake(id); }
   void ApplicationEnded(const ApplicationRecord& record) override;
+  void ContainerEnded(const Ending& ending) override {
+    chronicle_.Note(ending, manager_.timeline().now());
+  }
   void Log(const std::string& line) override;
 
   static constexpr size_t kMaxHeldBytes = size_t{64} << 20;
 
   ResourceTypes types_;
   Groups groups_;
+  AuditLog audit_;
+  Chronicle chronicle_;
   size_t held_bytes_ = 0;
   std::optional<Error> failure_;
   state::Committer committer_;

@@ -48,10 +48,15 @@ bool Matches(const ApplicationRecord& application, const wire::ApplicationsReque
 
 Result<> GetApplications(Manager& manager, const wire::ApplicationsRequest& request,
                          const rpc::Caller& caller, wire::ApplicationsResponse& response) {
-  for (const auto& [id, application] : manager.applications().all() | std::views::reverse) {
+  const auto& all = manager.applications().all();
+  const auto end = request.has_before() ? all.lower_bound(FromWire(request.before())) : all.end();
+  for (const auto& [id, application] :
+       std::ranges::subrange(all.begin(), end) | std::views::reverse) {
     if (request.has_limit() && response.reports_size() >= request.limit()) break;
-    if (Matches(application, request, caller.user))
-      WriteApplication(manager, application, Depth::kLimits, response.add_reports());
+    if (!Matches(application, request, caller.user)) continue;
+    wire::ApplicationReport* report = response.add_reports();
+    WriteApplication(manager, application, Depth::kLimits, report);
+    if (request.detailed()) WriteDetails(manager, application, report->mutable_details());
   }
   return {};
 }
@@ -73,6 +78,15 @@ Result<> GetMetrics(Manager& manager, const wire::Empty& /*request*/, const rpc:
 
 Result<> GetNodes(Manager& manager, const wire::NodesRequest& request,
                   const rpc::Caller& /*caller*/, wire::NodesResponse& response) {
+  if (request.has_count()) {
+    for (const TrackedNode& tracked : manager.nodes().all() | std::views::drop(request.first()) |
+                                          std::views::take(request.count())) {
+      wire::NodeReport* report = response.add_reports();
+      WriteNode(tracked, manager.settings().types(), report);
+      WriteNodeDetails(tracked, manager.settings().types(), report);
+    }
+    return {};
+  }
   for (const TrackedNode& tracked : manager.nodes().all()) {
     if (EmptyOrAny(request.states(), [&](int state) {
           return state == static_cast<int>(tracked.reported_state());

@@ -22,7 +22,8 @@ Ports::Ports(EventLoop& loop, const Configuration& config, rpc::Authenticator fo
     : clients(loop, MaxFrame(config)),
       masters(loop, MaxFrame(config), std::move(for_masters)),
       nodes(loop, MaxFrame(config)),
-      admins(loop, MaxFrame(config)) {}
+      admins(loop, MaxFrame(config)),
+      site(loop, config, {&clients, &admins}) {}
 
 void Ports::SetGate(const std::function<Result<>()>& gate) {
   for (rpc::Server* server : {&clients, &masters, &nodes, &admins})
@@ -39,7 +40,9 @@ Result<Address> Ports::Listen(const Configuration& config) {
        {&nodes, address(keys::kTrackerAddress)},
        {&masters, address(keys::kSchedulerAddress)},
        {&clients, address(keys::kClientAddress)}}};
+  const Address web = address(keys::kWebAddress);
   HEDDLE_TRY(read.Finish());
+  HEDDLE_TRY(site.Listen(web));
   for (const auto& [server, where] : all) HEDDLE_TRY(server->Listen(where));
   return all.back().second;
 }

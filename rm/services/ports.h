@@ -4,10 +4,11 @@
 
 #include "common/config/configuration.h"
 #include "common/rpc/server.h"
+#include "rm/web/site.h"
 
 namespace heddle::rm {
 
-// The resource manager's four servers.
+// The resource manager's servers.
 struct Ports {
   Ports(EventLoop& loop, const Configuration& config, rpc::Authenticator for_masters);
 
@@ -20,6 +21,7 @@ struct Ports {
   rpc::Server masters;
   rpc::Server nodes;
   rpc::Server admins;
+  web::Site site;
 };
 
 }  // namespace heddle::rm

@@ -19,6 +19,13 @@ std::string TrackingUrl(const Attempt& attempt) {
   return url.empty() || url.find("://") != std::string::npos ? OrUnknown(url) : "http://" + url;
 }
 
+void WritePlace(const Manager& manager, const Attempt& attempt, wire::MasterPlace* out) {
+  ToWire(attempt.master.value(), out->mutable_container());
+  ToWire(attempt.master_node, out->mutable_node());
+  if (const TrackedNode* tracked = manager.nodes().Find(attempt.master_node))
+    out->set_http_address(tracked->node.http_address);
+}
+
 void WriteUsage(const Manager& manager, const Application& application,
                 wire::ApplicationReport::Usage* out) {
   const ResourceTypes& types = manager.settings().types();
@@ -139,7 +146,31 @@ void WriteLogServers(const Manager& manager, const Application& application,
   }
 }
 
-void WriteAttempt(const ApplicationId& id, const Attempt& attempt, wire::AttemptReport* out) {
+void WriteDetails(const Manager& manager, const Application& application,
+                  wire::ApplicationDetails* out) {
+  const ResourceTypes& types = manager.settings().types();
+  if (const Attempt& attempt = application.attempt(); attempt.master) {
+    WritePlace(manager, attempt, out->mutable_master());
+    if (const Container* master = manager.scheduler().Find(*attempt.master))
+      ToWire(master->amounts(), types, out->mutable_used_by_master());
+  }
+  if (const Application::Preempted* preempted = application.preempted.get()) {
+    ToWire(preempted->amounts, types, out->mutable_preempted());
+    ToWire(preempted->seconds, types, out->mutable_preempted_seconds());
+    out->set_preempted_tasks(preempted->tasks);
+    out->set_preempted_masters(preempted->masters);
+  }
+  if (application.ended()) return;
+  Resource pending;
+  for (const auto& [key, ask] : application.live->tenant.asks) {
+    if (ask.size != nullptr) pending.AddSaturating(ask.size->amounts, ask.count);
+  }
+  ToWire(pending, types, out->mutable_pending());
+}
+
+void WriteAttempt(const Manager& manager, const ApplicationId& id, const Attempt& attempt,
+                  wire::AttemptReport* out) {
+  if (attempt.master) WritePlace(manager, attempt, out->mutable_place());
   ToWire(AttemptId{id, attempt.number}, out->mutable_id());
   out->set_host(OrUnknown(attempt.host));
   out->set_port(attempt.port);
@@ -182,6 +213,20 @@ void WriteNode(const TrackedNode& tracked, const ResourceTypes& types, wire::Nod
   ToWire(tracked.node_usage, out->mutable_node_usage());
   out->set_health_report(tracked.health_report);
   out->set_health_time(tracked.health_time_ms);
+}
+
+void WriteNodeDetails(const TrackedNode& tracked, const ResourceTypes& types,
+                      wire::NodeReport* out) {
+  Resource size;
+  for (const Container& container : tracked.node.opportunistic) size += container.amounts();
+  out->set_opportunistic(static_cast<int32_t>(tracked.node.opportunistic.size()));
+  ToWire(size, types, out->mutable_opportunistic_size());
+  out->set_queued(tracked.queued);
+  for (const auto& [tag, owners] : tracked.node.tags) {
+    int64_t count = 0;
+    for (const auto& [owner, held] : owners) count += held;
+    ToWire({{tag, std::to_string(count)}}, out->mutable_tag_counts());
+  }
 }
 
 void WriteQueue(const Manager& manager, const Queue& queue, const wire::QueueRequest& request,

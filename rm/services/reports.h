@@ -20,10 +20,15 @@ void WriteApplication(const Manager& manager, const Application& application, De
 void WriteLogServers(const Manager& manager, const Application& application,
                      wire::ApplicationReport* out);
 
-void WriteAttempt(const ApplicationId& id, const Attempt& attempt, wire::AttemptReport* out);
+void WriteDetails(const Manager& manager, const Application& application,
+                  wire::ApplicationDetails* out);
+void WriteAttempt(const Manager& manager, const ApplicationId& id, const Attempt& attempt,
+                  wire::AttemptReport* out);
 void WriteContainer(const Container& container, const ResourceTypes& types,
                     wire::ContainerReport* out);
 void WriteNode(const TrackedNode& tracked, const ResourceTypes& types, wire::NodeReport* out);
+void WriteNodeDetails(const TrackedNode& tracked, const ResourceTypes& types,
+                      wire::NodeReport* out);
 void WriteQueue(const Manager& manager, const Queue& queue, const wire::QueueRequest& request,
                 wire::QueueReport* out);
 void WriteQueueRows(const std::vector<QueueRow>& rows, const ResourceTypes& types,

@@ -15,5 +15,6 @@ void ServeAdmins(Host& host, rpc::Server& server, const Configuration& config);
 // Parts of ServeClients.
 void ServeJobs(Host& host, rpc::Server& server);
 void ServeListings(Host& host, rpc::Server& server);
+void ServeStatus(Host& host, rpc::Server& server);
 
 }  // namespace heddle::rm

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "rm/tool/simulate_command.h"
 #include "rm/tool/store_commands.h"
 #include "state/federation_store.h"
 
@@ -33,6 +34,8 @@ Result<std::string> RunOnFederation(const Configuration& config,
 Result<std::string> Run(const fs::path& folder, const std::vector<std::string>& words) {
   HEDDLE_ASSIGN(const Configuration config,
                 folder.empty() ? Configuration() : Configuration::Load(folder));
+  if (words[0] == "simulate" && words.size() == 5)
+    return Simulate(config, {words.begin() + 1, words.end()});
   if (words[0] == "backup") return BackUp(config, words.back());
   if (words[0] == "restore") return Restore(config, words.back());
   if (words[0] == "copy") return CopyTo(config, words.back() == "zookeeper");

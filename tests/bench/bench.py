@@ -12,6 +12,7 @@ from pathlib import Path
 import failover_bench
 import node_bench
 import short_tasks
+import simulate_bench
 import yarn_peer
 from bench_support import BIN, Figures, free_addresses, write_xml
 
@@ -161,7 +162,11 @@ def main() -> None:
         "--short-tasks", action="store_true", help="compare the three ways of granting instead"
     )
     parser.add_argument("--failover", action="store_true", help="compare failovers instead")
+    parser.add_argument("--simulate", action="store_true", help="time `heddle simulate` instead")
     options = parser.parse_args()
+    if options.simulate:
+        print_table({"Heddle": [simulate_bench.run_once() for _ in range(options.repeats)]}, {})
+        return
     if options.short_tasks:
         short_tasks.main(1 if options.quick else options.repeats)
         return

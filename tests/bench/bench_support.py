@@ -22,7 +22,13 @@ def write_xml(path: Path, properties: dict[str, str]) -> None:
 
 def free_addresses(more: tuple[str, ...] = ()) -> dict[str, str]:
     """A port on loopback for each of the resource manager's address keys, and for `more`."""
-    names = ["address", "scheduler.address", "resource-tracker.address", "admin.address", "webapp.address"]
+    names = [
+        "address",
+        "scheduler.address",
+        "resource-tracker.address",
+        "admin.address",
+        "webapp.address",
+    ]
     keys = [*(f"yarn.resourcemanager.{name}" for name in names), *more]
     sockets = [socket.create_server(("127.0.0.1", 0)) for _ in keys]
     ports = [each.getsockname()[1] for each in sockets]

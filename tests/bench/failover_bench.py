@@ -13,6 +13,7 @@ from bench_support import BIN, Figures, await_port, free_addresses, running, wri
 RM = "yarn.resourcemanager"
 # With how long each may wait for its nodes. YARN always waits that long; 10 s is the default.
 CONTENDERS = {"Heddle": 10000, "YARN": 10000, "YARN, without its wait for nodes": 0}
+YARN_STORE = "org.apache.hadoop.yarn.server.resourcemanager.recovery.ZKRMStateStore"
 RATIOS = {"failover": ("lease_loss_to_grant_ms", False)}
 
 
@@ -36,7 +37,7 @@ def run_once(name: str, nodes: int, heap_mb: int) -> Figures:
             f"{RM}.ha.enabled": "true",
             f"{RM}.ha.rm-ids": "rm1,rm2",
             f"{RM}.cluster-id": "bench",
-            f"{RM}.store.class": "org.apache.hadoop.yarn.server.resourcemanager.recovery.ZKRMStateStore",
+            f"{RM}.store.class": YARN_STORE,
             f"{RM}.work-preserving-recovery.scheduling-wait-ms": str(CONTENDERS[name]),
         }
         managers = []

@@ -6,6 +6,8 @@ import os
 import signal
 import subprocess
 import time
+import urllib.error
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,23 @@ def eventually(condition):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)
     return value
+
+
+def fetch(url, method="GET", body=None, headers=None):
+    """Gives the response, whatever its status, with its `text`. A body that is not text is JSON."""
+    data = None if body is None else (body if isinstance(body, str) else json.dumps(body)).encode()
+    kinds = {"Accept": "application/json", "Content-Type": "application/json"}
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        response = opener.open(
+            urllib.request.Request(url, data, kinds | (headers or {}), method=method),
+            timeout=PATIENCE,
+        )
+    except urllib.error.HTTPError as refusal:
+        response = refusal
+    with response:
+        response.text = response.read().decode()
+    return response
 
 
 def write_xml(path, properties):
@@ -83,7 +102,9 @@ class Commands:
 
     def spawn(self, *arguments):
         command = [BIN / "heddle", *map(str, arguments)]
-        return subprocess.Popen(command, env=environment(self.home), stdout=subprocess.PIPE, text=True)
+        return subprocess.Popen(
+            command, env=environment(self.home), stdout=subprocess.PIPE, text=True
+        )
 
     def roles(self):
         return {row["id"]: row["haState"] for row in self.json("ha", "status")}
@@ -130,6 +151,12 @@ class LocalCluster(Commands):
         )
         assert "cluster is up" in self.process.stdout.readline()
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
     def stop(self):
         self.process.terminate()
         self.process.communicate(timeout=PATIENCE)
@@ -138,6 +165,14 @@ class LocalCluster(Commands):
 
     def pid(self, daemon):
         return int((self.dir / f"{daemon}.pid").read_text())
+
+    def url(self, path="", suffix=""):
+        return f"http://{self.setting('yarn.resourcemanager.webapp.address' + suffix)}{path}"
+
+    def get(self, path):
+        response = fetch(self.url(path))
+        assert response.status == 200, response.text
+        return json.loads(response.text)
 
     def setting(self, key):
         files = "".join(path.read_text() for path in self.dir.glob("conf/*-site.xml"))

@@ -13,7 +13,11 @@ DAEMONS = {"rm1": "rm", "rm2": "rm-1"}
 
 def queues(*leaves):
     prefix = "yarn.scheduler.capacity.root"
-    settings = {f"{prefix}.queues": ",".join(leaves), f"{prefix}.x.queues": "etl", f"{prefix}.y.queues": "etl"}
+    settings = {
+        f"{prefix}.queues": ",".join(leaves),
+        f"{prefix}.x.queues": "etl",
+        f"{prefix}.y.queues": "etl",
+    }
     return settings | {f"{prefix}.{queue}.capacity": "1w" for queue in [*leaves, "x.etl", "y.etl"]}
 
 
@@ -46,14 +50,18 @@ def test_f19a_a_manager_that_was_paused_beyond_its_lease_does_nothing(start_clus
     assert late.communicate()[0] == "" and late.returncode == 1
     eventually(lambda: cluster.roles() == {"rm1": "STANDBY", "rm2": "ACTIVE"})
     cluster("ha", "failover")
-    assert [(row["id"], row["finalStatus"]) for row in cluster.json("app", "list")] == [(app, "SUCCEEDED")]
+    assert [(row["id"], row["finalStatus"]) for row in cluster.json("app", "list")] == [
+        (app, "SUCCEEDED")
+    ]
     assert not (tmp_path / "ran").exists()
 
 
 def test_f19b_and_f15_failing_over_by_hand_after_queues_have_changed(start_cluster, tmp_path):
     cluster = start_cluster("--ha", capacity_scheduler=queues("x", "y", "old", "older"))
     file = cluster.user_conf / "capacity-scheduler.xml"
-    kept = cluster.detach("--queue=root.x.etl", "--", "sh", "-c", 'echo $$ >> "$0/pids"; sleep 999', tmp_path)
+    kept = cluster.detach(
+        "--queue=root.x.etl", "--", "sh", "-c", 'echo $$ >> "$0/pids"; sleep 999', tmp_path
+    )
     stranded = cluster.detach("--queue=older", "--", "sleep", 999)
     [pid] = eventually(lambda: lines(tmp_path / "pids"))
     stopped = {"yarn.scheduler.capacity.root.old.state": "STOPPED"}
@@ -74,10 +82,15 @@ def test_f19b_and_f15_failing_over_by_hand_after_queues_have_changed(start_clust
 
 
 def test_f25_a_job_outlives_its_keys_a_failover_and_its_master(start_cluster, tmp_path):
-    site = {f"{RM}.{kind}-tokens.master-key-rolling-interval-secs": 1 for kind in ["am-rm", "nm", "container"]}
+    site = {
+        f"{RM}.{kind}-tokens.master-key-rolling-interval-secs": 1
+        for kind in ["am-rm", "nm", "container"]
+    }
     site[f"{RM}.nodemanagers.heartbeat-interval-ms"] = 50
     cluster = start_cluster("--ha", "--node-resources=memory=2G", yarn_site=site)
-    app = cluster.detach("-n", 8, "--", "sh", "-c", 'echo x >> "$0/runs"; echo $CONTAINER_ID; sleep 0.7', tmp_path)
+    app = cluster.detach(
+        "-n", 8, "--", "sh", "-c", 'echo x >> "$0/runs"; echo $CONTAINER_ID; sleep 0.7', tmp_path
+    )
     eventually(lambda: len(lines(tmp_path / "runs")) >= 3)
     cluster("ha", "failover")
     eventually(lambda: len(lines(tmp_path / "runs")) >= 6)
@@ -111,12 +124,18 @@ def test_state_moves_between_the_stores_and_through_a_backup(start_cluster, tmp_
     single = start_cluster()
     first = single.detach("--", "true")
     single("app", "wait", first)
-    assert "is the resource manager stopped" in single("ha", "backup", tmp_path / "no", check=False).stderr
+    assert (
+        "is the resource manager stopped"
+        in single("ha", "backup", tmp_path / "no", check=False).stderr
+    )
     single.stop()
 
     pair = start_cluster("--ha")
     assert "is not empty" in pair("ha", "copy", "--to=zookeeper", check=False).stderr
-    site = {key: pair.setting(key) for key in ["hadoop.zk.address", f"{RM}.cluster-id", "heddle.rm.state-dir"]}
+    site = {
+        key: pair.setting(key)
+        for key in ["hadoop.zk.address", f"{RM}.cluster-id", "heddle.rm.state-dir"]
+    }
     site[f"{RM}.zk-state-store.parent-path"] = "/moved"
     moved = write_xml(tmp_path / "moved/yarn-site.xml", site).parent
     heddle(tmp_path, "ha", "copy", "--to=zookeeper", "--conf", moved)
@@ -134,15 +153,24 @@ def test_state_moves_between_the_stores_and_through_a_backup(start_cluster, tmp_
     (pair.dir / "rm-state").rename(tmp_path / "old-state")
     damaged = tmp_path / "damaged.bak"
     damaged.write_bytes(backup.read_bytes()[:-1])
-    assert "is damaged" in heddle(tmp_path, "ha", "restore", damaged, "--conf", moved, check=False).stderr
+    assert (
+        "is damaged"
+        in heddle(tmp_path, "ha", "restore", damaged, "--conf", moved, check=False).stderr
+    )
     heddle(tmp_path, "ha", "restore", backup, "--conf", moved)
     remembers(start_cluster(), first, second)
 
 
 def test_a_manager_that_is_cut_off_from_zookeeper_gives_way(tmp_path):
     own_network = ["unshare", "--map-root-user", "--net"]
-    probe = subprocess.run([*own_network, "ip", "link", "add", "type", "veth"], capture_output=True, text=True)
+    probe = subprocess.run(
+        [*own_network, "ip", "link", "add", "type", "veth"], capture_output=True, text=True
+    )
     if probe.returncode != 0:
         pytest.skip(f"this machine gives no network namespaces: {probe.stderr}")
     scenario = Path(__file__).with_name("partition_scenario.py")
-    subprocess.run([*own_network, sys.executable, scenario, tmp_path], env=os.environ | {"PYTHONPATH": str(ROOT / "tests/bench")}, check=True)
+    subprocess.run(
+        [*own_network, sys.executable, scenario, tmp_path],
+        env=os.environ | {"PYTHONPATH": str(ROOT / "tests/bench")},
+        check=True,
+    )

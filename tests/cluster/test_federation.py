@@ -28,12 +28,17 @@ def hosts_of(cluster, *flags):
 def test_two_clusters_look_like_one(federation, tmp_path):
     set_policy(federation, "WeightedLocality", "sc1=1,sc2=1")
     members = federation.json("federation", "list")
-    assert [(row["subClusterId"], row["state"]) for row in members] == [("sc1", "SC_RUNNING"), ("sc2", "SC_RUNNING")]
+    assert [(row["subClusterId"], row["state"]) for row in members] == [
+        ("sc1", "SC_RUNNING"),
+        ("sc2", "SC_RUNNING"),
+    ]
     assert [node["nodeHostName"] for node in federation.json("node", "list")] == [FIRST, SECOND]
     app = federation.detach("-n", 10, "--", "sh", "-c", f"echo on $NM_HOST; {NOTE_HOST}", tmp_path)
     eventually(lambda: len(lines(tmp_path / "hosts")) == 10)
     assert Counter(lines(tmp_path / "hosts")) == {FIRST: 5, SECOND: 5}
-    assert [row["runningContainers"] for row in federation.json("app", "list") if row["id"] == app] == [11]
+    assert [
+        row["runningContainers"] for row in federation.json("app", "list") if row["id"] == app
+    ] == [11]
     (tmp_path / "go").touch()
     federation("app", "wait", app)
     assert federation("app", "logs", app).stdout.count("\non 127.0.0.") == 10
@@ -75,10 +80,16 @@ def test_a_broadcast_runs_each_task_once(federation):
 
 def test_a_gang_stays_whole_and_explains_its_wait(federation, tmp_path):
     set_policy(federation, "WeightedLocality", "sc1=1,sc2=1")
-    assert "none is large enough" in federation("run", "--gang", "-n", 10, "--", "true", check=False).stderr
+    assert (
+        "none is large enough"
+        in federation("run", "--gang", "-n", 10, "--", "true", check=False).stderr
+    )
     assert list(hosts_of(federation, "--gang", "-n", 6).values()) == [6]
     set_policy(federation, "WeightedHome", "sc2=1")
-    apps = [federation.detach("--gang", "-n", 6, "--", "sh", "-c", NOTE_HOST, tmp_path) for _ in range(2)]
+    apps = [
+        federation.detach("--gang", "-n", 6, "--", "sh", "-c", NOTE_HOST, tmp_path)
+        for _ in range(2)
+    ]
     why = federation("app", "explain", apps[1]).stdout
     assert "sub-cluster sc2" in why and "gang" in why
     (tmp_path / "go").touch()
@@ -86,7 +97,9 @@ def test_a_gang_stays_whole_and_explains_its_wait(federation, tmp_path):
         federation("app", "wait", app)
 
 
-def test_each_task_runs_once_though_the_router_a_manager_and_the_proxy_are_killed(federation, tmp_path):
+def test_each_task_runs_once_though_the_router_a_manager_and_the_proxy_are_killed(
+    federation, tmp_path
+):
     set_policy(federation, "WeightedLocality", "sc1=1", "--proxy-weights=sc1=1,sc2=1")
     script = f"""echo $HEDDLE_TASK_INDEX >> "$0/runs"
         case $HEDDLE_TASK_INDEX in [0-3]) {AWAIT_GO};; *) sleep 0.2;; esac"""

@@ -14,7 +14,10 @@ pytestmark = pytest.mark.skipif(
     "HEDDLE_GUEST" not in os.environ, reason="it runs in the guest of tests/interop/test_guest.py"
 )
 IMAGE = "localhost/tiny:1"
-DOCKERD = "dockerd --bridge=none --iptables=false --storage-driver=vfs --exec-opt=native.cgroupdriver=cgroupfs"
+DOCKERD = (
+    "dockerd --bridge=none --iptables=false --storage-driver=vfs"
+    " --exec-opt=native.cgroupdriver=cgroupfs"
+)
 
 
 @pytest.fixture(scope="module", params=["podman", "docker"])

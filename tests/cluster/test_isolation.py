@@ -84,8 +84,10 @@ def test_cgroups_lie_beneath_the_daemons_and_hold_its_limits(install):
     cluster.need_cgroups()
     script = """cat /proc/self/cgroup
         cd /sys/fs/cgroup
-        if [ -e cgroup.controllers ]; then cd .$(cut -d: -f3 /proc/self/cgroup); cat cpu.weight cpu.max
-        else cd cpu$(grep -w cpu /proc/self/cgroup | cut -d: -f3); cat cpu.shares cpu.cfs_quota_us; fi
+        if [ -e cgroup.controllers ]; then cd .$(cut -d: -f3 /proc/self/cgroup)
+            cat cpu.weight cpu.max
+        else cd cpu$(grep -w cpu /proc/self/cgroup | cut -d: -f3)
+            cat cpu.shares cpu.cfs_quota_us; fi
         for i in $(seq 30); do sleep 1000 & done"""
     done = cluster("run", "--resources=vcores=2", "--", "sh", "-c", script, check=False)
     assert "fork" in done.stderr

@@ -20,7 +20,10 @@ while not (folder / "stop").exists():
     numbers = spark.parallelize(range(1000), 8)
     sums = numbers.map(lambda number: (number % 7, number)).reduceByKey(add, 3)
     places = numbers.mapPartitions(lambda _: [(os.environ["CONTAINER_ID"], os.environ["NM_HOST"])])
-    answer = {"sums": [total for _, total in sorted(sums.collect())], "places": dict(places.collect())}
+    answer = {
+        "sums": [total for _, total in sorted(sums.collect())],
+        "places": dict(places.collect()),
+    }
     (folder / "answer").write_text(json.dumps(answer))
     (folder / "answer").rename(folder / f"answer-{step}")
     step += 1

@@ -9,19 +9,10 @@ import subprocess
 import pytest
 from bench_support import running
 from harness import HERE, java_home
-from local_cluster import LocalCluster, eventually
+from local_cluster import LocalCluster, eventually, fetch
 from test_spark import SUMS, spark_command
 
 DAEMONS = {"rm1": "rm", "rm2": "rm-1"}
-
-
-@contextlib.contextmanager
-def local(folder, *flags, **files):
-    cluster = LocalCluster(folder, *flags, **files)
-    try:
-        yield cluster
-    finally:
-        cluster.stop()
 
 
 @contextlib.contextmanager
@@ -43,7 +34,9 @@ def spark_job(cluster, mode):
 
     with (
         (folder / "spark.log").open("wb") as log,
-        running(subprocess.Popen(command, env=os.environ | variables, stdout=log, stderr=log)) as job,
+        running(
+            subprocess.Popen(command, env=os.environ | variables, stdout=log, stderr=log)
+        ) as job,
     ):
         yield step
         (folder / "stop").touch()
@@ -53,14 +46,28 @@ def spark_job(cluster, mode):
 
 def yarn(cluster, class_path, command, *words):
     done = subprocess.run(
-        [java_home() / "bin/java", "-XX:TieredStopAtLevel=1", "-classpath", f"{cluster.dir}/conf:{class_path}", f"org.apache.hadoop.yarn.client.cli.{command}", *words],
-        capture_output=True, text=True, input="y\n", timeout=120)
+        [
+            java_home() / "bin/java",
+            "-XX:TieredStopAtLevel=1",
+            "-classpath",
+            f"{cluster.dir}/conf:{class_path}",
+            f"org.apache.hadoop.yarn.client.cli.{command}",
+            *words,
+        ],
+        capture_output=True,
+        text=True,
+        input="y\n",
+        timeout=120,
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 def test_spark_keeps_its_executors_through_a_kill_and_a_pause(tmp_path):
-    with local(tmp_path, "--ha", "--nodes=2") as cluster, spark_job(cluster, "cluster") as step:
+    with (
+        LocalCluster(tmp_path, "--ha", "--nodes=2") as cluster,
+        spark_job(cluster, "cluster") as step,
+    ):
 
         def master_is_back():
             apps = cluster.json("app", "list")
@@ -68,6 +75,10 @@ def test_spark_keeps_its_executors_through_a_kill_and_a_pause(tmp_path):
 
         executors = step()
         assert len(executors) == 2
+        [app] = cluster.json("app", "list")
+        for manager in DAEMONS:
+            page = fetch(cluster.url(f"/proxy/{app['id']}", f".{manager}"))
+            assert page.url.endswith(f"/proxy/{app['id']}/jobs/") and "Spark Jobs" in page.text
         cluster.crash(DAEMONS[eventually(cluster.active)])
         active = eventually(cluster.active)
         eventually(master_is_back)
@@ -81,8 +92,16 @@ def test_spark_keeps_its_executors_through_a_kill_and_a_pause(tmp_path):
 
 def test_spark_spans_two_sub_clusters_and_outlives_the_secondary(tmp_path):
     site = {"yarn.federation.amrmproxy.subcluster.timeout.ms": 5000}
-    with local(tmp_path, "--subclusters=2", yarn_site=site) as cluster:
-        cluster("federation", "policy", "set", "*", "WeightedLocality", "--weights=sc1=1", "--proxy-weights=sc1=1,sc2=1")
+    with LocalCluster(tmp_path, "--subclusters=2", yarn_site=site) as cluster:
+        cluster(
+            "federation",
+            "policy",
+            "set",
+            "*",
+            "WeightedLocality",
+            "--weights=sc1=1",
+            "--proxy-weights=sc1=1,sc2=1",
+        )
         with contextlib.ExitStack() as outage, spark_job(cluster, "cluster") as step:
             executors = step()
             assert sorted(executors.values()) == ["127.0.0.2", "127.0.0.3"]
@@ -92,8 +111,11 @@ def test_spark_spans_two_sub_clusters_and_outlives_the_secondary(tmp_path):
 
 @pytest.mark.slow
 def test_rmadmin_sees_and_changes_roles(tmp_path, class_path):
-    with local(tmp_path, "--ha") as cluster:
-        assert yarn(cluster, class_path, "RMAdminCLI", "-getAllServiceState").split()[1::2] == ["active", "standby"]
+    with LocalCluster(tmp_path, "--ha") as cluster:
+        assert yarn(cluster, class_path, "RMAdminCLI", "-getAllServiceState").split()[1::2] == [
+            "active",
+            "standby",
+        ]
         yarn(cluster, class_path, "RMAdminCLI", "-checkHealth", "rm2")
         yarn(cluster, class_path, "RMAdminCLI", "-transitionToStandby", "--forcemanual", "rm1")
         eventually(lambda: cluster.active() == "rm2")
@@ -103,7 +125,7 @@ def test_rmadmin_sees_and_changes_roles(tmp_path, class_path):
 
 @pytest.mark.slow
 def test_listings_through_the_router(tmp_path, class_path):
-    with local(tmp_path, "--subclusters=2") as cluster:
+    with LocalCluster(tmp_path, "--subclusters=2") as cluster:
         app = cluster.detach("-n", 2, "--", "sleep", 999)
         assert "Total Nodes:2" in yarn(cluster, class_path, "NodeCLI", "-list")
         assert yarn(cluster, class_path, "ApplicationCLI", "application", "-list").count(app) == 1

@@ -37,7 +37,7 @@ def test_cgroup_v2_and_images(tmp_path: Path) -> None:
         export HOME=/root HEDDLE_GUEST=1 HEDDLE_BIN={shlex.quote(str(HEDDLE.parent))}
         export PATH={shlex.quote(f"{guest}/usr/bin:{guest}/usr/sbin")}:/usr/sbin:/usr/bin
         "$HEDDLE_BIN/heddle-tests" --gtest_filter='Cgroups.*'
-        {shlex.join([sys.executable, "-m", "pytest", "-q", "--tb=short", "--color=no", "-rs", *tests])}"""
+        {shlex.quote(sys.executable)} -m pytest -q --tb=short --color=no -rs {shlex.join(tests)}"""
     (tmp_path / "root").mkdir()
     (tmp_path / "initramfs").write_bytes(
         make_initramfs(tmp_path / "root", guest, kernel.name.removeprefix("vmlinuz-"), command)

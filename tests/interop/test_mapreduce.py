@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 from collections import Counter
-from pathlib import Path
 
 import pytest
 import yarn_peer
@@ -94,8 +93,10 @@ def run_and_read_logs(folder, hdfs, class_path, command, site=None):
     script = f"""export CLASSPATH=$HADOOP_CONF_DIR:$JARS
         "$@"
         app=$(heddle app list | grep -o 'application_[0-9_]*')
-        until {" ".join(JAVA)} org.apache.hadoop.yarn.client.cli.LogsCLI -applicationId $app > yarn.logs &&
-            [ $(grep ^Container: yarn.logs | cut -d' ' -f4 | sort -u | wc -l) = 2 ]; do sleep 1; done
+        until {" ".join(JAVA)} org.apache.hadoop.yarn.client.cli.LogsCLI \
+            -applicationId $app > yarn.logs &&
+            [ $(grep ^Container: yarn.logs | cut -d' ' -f4 | sort -u | wc -l) = 2 ]
+        do sleep 1; done
         rm -r cluster/nm-*/logs
         heddle app logs $app > heddle.logs"""
     run = run_on_cluster(

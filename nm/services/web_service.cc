@@ -1,0 +1,192 @@
+#include "nm/services/web_service.h"
+
+#include <fmt/chrono.h>
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/http/escape.h"
+#include "common/http/metrics.h"
+#include "common/http/rest.h"
+#include "common/log_files.h"
+#include "common/text.h"
+#include "nm/logs/log_pages.h"
+
+namespace heddle::nm {
+namespace {
+
+const char* YarnName(ContainerState state) {
+  switch (state) {
+    case ContainerState::kPreparing:
+      return "LOCALIZING";
+    case ContainerState::kQueued:
+      return "SCHEDULED";
+    case ContainerState::kRunning:
+      return "RUNNING";
+    case ContainerState::kResting:
+      return "RELAUNCHING";
+    case ContainerState::kPaused:
+      return "PAUSED";
+    default:
+      return "KILLING";
+  }
+}
+
+}  // namespace
+
+http::Response WebService::Answer(const http::Request& request) const {
+  Result<http::Response> response = Route(request);
+  return response ? std::move(*response) : http::Refusal(response.error());
+}
+
+Result<http::Response> WebService::Route(const http::Request& request) const {
+  const auto is = [&](const char* pattern) {
+    return http::Match(pattern, request.path).has_value();
+  };
+  if (is("metrics")) return Measure();
+  if (is("healthz")) return http::Response{.body = "alive\n"};
+  if (is("readyz"))
+    return vitals_.healthy() ? http::Response{.body = "healthy\n"}
+                             : http::Refusal(503, vitals_.Report());
+  if (is("ws/v1/node") || is("ws/v1/node/info")) return Info();
+  if (is("ws/v1/node/apps")) return ListApplications(request);
+  if (is("ws/v1/node/apps/*")) {
+    HEDDLE_ASSIGN(const ApplicationId id, ParseApplicationId(request.path[4]));
+    if (!agent_.memory().applications.contains(id))
+      return Fail(Code::kNotFound, "app with id {} not found", id);
+    return http::Json({{"app", DescribeApplication(id)}});
+  }
+  if (is("ws/v1/node/containers")) {
+    boost::json::array list;
+    for (const auto& [id, container] : agent_.containers()) list.push_back(*DescribeContainer(id));
+    return http::Json({{"containers", http::Listed("container", std::move(list))}});
+  }
+  if (!is("ws/v1/node/containers/*/**")) return ServeLogs(layout_, request);
+
+  HEDDLE_ASSIGN(const ContainerId id, ParseContainerId(request.path[4]));
+  if (is("ws/v1/node/containers/*/logs")) return ListLogs(id);
+  if (is("ws/v1/node/containers/*/logs/*")) {
+    http::Request page{{"node", "containerlogs", request.path[4], "-", request.path[6]}, {}};
+    if (const auto size = request.query.find("size"); size != request.query.end())
+      page.query[size->second.starts_with('-') ? "start" : "end"] = size->second;
+    return ServeLogs(layout_, page);
+  }
+  if (request.path.size() > 5) return Fail(Code::kNotFound, "there is no such route");
+  HEDDLE_ASSIGN(const boost::json::object container, DescribeContainer(id));
+  return http::Json({{"container", container}});
+}
+
+http::Response WebService::Info() const {
+  std::vector<std::string> types;
+  for (const ResourceType& type : settings_.types)
+    types.push_back(type.unit.empty() ? type.name
+                                      : fmt::format("{} (unit={})", type.name, type.unit));
+  const Resource& capacity = vitals_.capacity;
+  boost::json::object info{{"id", ToString(id_)},
+                           {"nodeHostName", id_.host},
+                           {"nodeHealthy", vitals_.healthy()},
+                           {"healthReport", vitals_.Report()},
+                           {"totalPmemAllocatedContainersMB", capacity.memory()},
+                           {"totalVmemAllocatedContainersMB",
+                            Scale(capacity, settings_.limits.virtual_ratio.value_or(1)).memory()},
+                           {"totalVCoresAllocatedContainers", capacity.vcores()},
+                           {"pmemCheckEnabled", settings_.limits.check_memory},
+                           {"vmemCheckEnabled", settings_.limits.virtual_ratio.has_value()},
+                           {"resourceTypes", fmt::format("{}", fmt::join(types, ", "))},
+                           {"lastNodeUpdateTime", Millis(WallTime())},
+                           {"nmStartupTime", Millis(started_)}};
+  http::AddVersions("nodeManager", info);
+  return http::Json({{"nodeInfo", info}});
+}
+
+http::Response WebService::Measure() const {
+  std::map<std::string, int> states{{"RUNNING", 0}, {"SCHEDULED", 0}, {"LOCALIZING", 0}};
+  Resource used;
+  for (const auto& [id, container] : agent_.containers()) {
+    ++states[YarnName(container.state)];
+    if (container.holds_room()) used += container.ticket.size.amounts;
+  }
+  http::Metrics metrics;
+  metrics.Add("node_healthy", "Whether the node passes its checks.", vitals_.healthy() ? 1 : 0);
+  metrics.Add("node_capacity", "What the node offers.", vitals_.capacity, settings_.types);
+  metrics.Add("node_allocated", "What its running containers hold.", used, settings_.types);
+  metrics.Add("node_measured_memory_bytes", "What they use.",
+              vitals_.containers_usage.memory_mb * 0x1p20);
+  metrics.Add("node_measured_cores", "What they use.", vitals_.containers_usage.cores);
+  for (const auto& [state, count] : states)
+    metrics.Add("node_containers", "Containers by state.", count, {{"state", state}});
+  return metrics.Finish();
+}
+
+Result<http::Response> WebService::ListApplications(const http::Request& request) const {
+  boost::json::array list;
+  for (const ApplicationId& id : agent_.applications()) {
+    boost::json::object application = DescribeApplication(id);
+    const auto fits = [&](const char* field) {
+      return !request.query.contains(field) ||
+             Lower(request.query.at(field)) == Lower(application[field].as_string());
+    };
+    if (fits("state") && fits("user")) list.push_back(std::move(application));
+  }
+  return http::Json({{"apps", http::Listed("app", std::move(list))}});
+}
+
+boost::json::object WebService::DescribeApplication(const ApplicationId& id) const {
+  const Memory::Application& application = agent_.memory().applications.at(id);
+  boost::json::array containers;
+  for (const auto& [each, container] : agent_.containers()) {
+    if (each.application() == id) containers.emplace_back(ToString(each));
+  }
+  return {{"id", ToString(id)},
+          {"state", application.finished ? "FINISHING_CONTAINERS_WAIT" : "RUNNING"},
+          {"user", application.user},
+          {"containerids", containers}};
+}
+
+Result<boost::json::object> WebService::DescribeContainer(const ContainerId& id) const {
+  const auto live = agent_.containers().find(id);
+  const auto ended = agent_.ended().find(id);
+  const bool done = ended != agent_.ended().end();
+  if (!done && live == agent_.containers().end())
+    return Fail(Code::kNotFound, "container with id, {}, not found", id);
+  const Ticket& ticket = done ? ended->second.ticket : live->second.ticket;
+  boost::json::array files;
+  for (const LogFile& file : ListLogFiles(layout_.FindLogs(id))) files.emplace_back(file.name);
+  return boost::json::object{
+      {"id", ToString(id)},
+      {"state", done ? "DONE" : YarnName(live->second.state)},
+      {"exitCode", done ? ended->second.exit.status : kExitNeverRan},
+      {"diagnostics", done ? ended->second.exit.diagnostics : ""},
+      {"user", ticket.user},
+      {"totalMemoryNeededMB", ticket.size.amounts.memory()},
+      {"totalVCoresNeeded", ticket.size.amounts.vcores()},
+      {"executionType", ticket.opportunistic ? "OPPORTUNISTIC" : "GUARANTEED"},
+      {"nodeId", ToString(id_)},
+      {"containerLogFiles", files},
+      {"containerLogsLink",
+       fmt::format("http://{}/node/containerlogs/{}/{}", Address{id_.host, http_port}, id,
+                   http::EscapeSegment(ticket.user))}};
+}
+
+Result<http::Response> WebService::ListLogs(const ContainerId& id) const {
+  const fs::path folder = layout_.FindLogs(id);
+  boost::json::array files;
+  for (const LogFile& file : ListLogFiles(folder)) {
+    struct stat status{};
+    lstat((folder / file.name).c_str(), &status);
+    files.push_back({{"fileName", file.name},
+                     {"fileSize", std::to_string(file.size)},
+                     {"lastModifiedTime",
+                      fmt::format("{:%a %b %d %T +0000 %Y}", fmt::gmtime(status.st_mtime))}});
+  }
+  if (files.empty()) return Fail(Code::kNotFound, "this node has no logs of {}", id);
+  return http::Json({{"containerLogsInfo",
+                      {{"containerLogInfo", http::OneOrMany(files)},
+                       {"logAggregationType", "LOCAL"},
+                       {"containerId", ToString(id)},
+                       {"nodeId", ToString(id_)}}}});
+}
+
+}  // namespace heddle::nm

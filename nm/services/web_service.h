@@ -1,0 +1,43 @@
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <cstdint>
+#include <utility>
+
+#include "common/http/http_server.h"
+#include "nm/containers/agent.h"
+#include "nm/containers/layout.h"
+#include "nm/health/vitals.h"
+#include "nm/settings.h"
+
+namespace heddle::nm {
+
+// The node's REST API, metrics, health and logs.
+class WebService {
+ public:
+  WebService(const Settings& settings, const Layout& layout, const Agent& agent,
+             const Vitals& vitals, NodeId id)
+      : settings_(settings), layout_(layout), agent_(agent), vitals_(vitals), id_(std::move(id)) {}
+
+  http::Response Answer(const http::Request& request) const;
+
+  int32_t http_port = 0;
+
+ private:
+  Result<http::Response> Route(const http::Request& request) const;
+  http::Response Info() const;
+  http::Response Measure() const;
+  Result<http::Response> ListApplications(const http::Request& request) const;
+  boost::json::object DescribeApplication(const ApplicationId& id) const;
+  Result<boost::json::object> DescribeContainer(const ContainerId& id) const;
+  Result<http::Response> ListLogs(const ContainerId& id) const;
+
+  const Settings& settings_;
+  const Layout& layout_;
+  const Agent& agent_;
+  const Vitals& vitals_;
+  NodeId id_;
+  Time started_ = WallTime();
+};
+
+}  // namespace heddle::nm

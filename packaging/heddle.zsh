@@ -1,0 +1,2 @@
+#compdef heddle
+compadd -- ${(f)"$(heddle __complete "${(@)words[2,CURRENT]}")"} || _files

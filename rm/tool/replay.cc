@@ -1,0 +1,266 @@
+#include "rm/tool/replay.h"
+
+#include <algorithm>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "rm/services/records.h"
+#include "rm/services/reports.h"
+
+namespace heddle::tool {
+namespace {
+
+constexpr Time kReplayStart = FromMillis(1'700'000'000'000);
+constexpr Duration kNever = 24h * 365 * 200;
+// With nothing left to end, this long gives every timeout of the scheduler its turn.
+constexpr Duration kStuckTime = 2h;
+constexpr size_t kMostSamples = 400;
+
+class Replayer final : public rm::RecordWriter {
+ public:
+  Replayer(rm::Settings settings, rm::Recovered recovered)
+      : types_(settings.types()),
+        manager_(std::move(settings), std::move(recovered), kReplayStart, *this) {}
+
+  Result<Replayed> Run(const Workload& workload) && {
+    for (const TracedNode& node : workload.nodes) {
+      HEDDLE_TRY(manager_.tracker()
+                     .Register({.id = {node.host, 1}, .capacity = node.size, .rack = node.rack})
+                     .In(node.host));
+      result_.capacity += node.size;
+    }
+    const Duration first = std::ranges::min(workload.jobs, {}, &TracedJob::start).start;
+    for (const TracedJob& job : workload.jobs)
+      At(kReplayStart + job.start - first, [this, &job] { Submit(job); });
+    result_.step = 100ms;
+    while (!events_.empty() || (!runs_.empty() && now() < last_event_ + kStuckTime)) Step();
+    result_.length = last_event_ - kReplayStart;
+    for (const auto& [id, run] : runs_) {
+      ++run.figures->unfinished;
+      if (result_.stuck.empty())
+        result_.stuck =
+            rm::ExplainWaiting(manager_, *manager_.applications().FindLive(id), rm::Depth::kAll)
+                .summary;
+    }
+    return std::move(result_);
+  }
+
+  const ResourceTypes& types() const override { return types_; }
+
+ private:
+  struct Task {
+    size_t batch;
+    Duration run_time;
+    Time asked;
+  };
+
+  struct JobRun {
+    const TracedJob* job;
+    QueueFigures* figures;
+    std::optional<AttemptId> attempt = {};
+    int32_t response_id = 0;
+    std::map<size_t, std::deque<Task>> wanted = {};  // By batch.
+    std::set<size_t> changed = {};
+    std::map<ContainerId, Task> running = {};
+    int64_t left = 0;  // Tasks, of the phase that it is in.
+    bool reduces = false;
+    bool begun = false;
+  };
+
+  Time now() const { return manager_.timeline().now(); }
+  void At(Time time, std::function<void()> action) { events_.emplace(time, std::move(action)); }
+
+  void Step() {
+    const Time sample = kReplayStart + result_.step * samples_;
+    const Time event = events_.empty() ? last_event_ + kStuckTime : events_.begin()->first;
+    const Time next = std::max(
+        now(), std::min({event, sample, manager_.timeline().next_alarm().value_or(Time::max())}));
+    manager_.AdvanceTo(next);
+    if (!events_.empty() && events_.begin()->first <= next) {
+      last_event_ = next;
+      events_.extract(events_.begin()).mapped()();
+      manager_.Settle();
+    } else if (next >= sample) {
+      TakeSample();
+    }
+  }
+
+  void TakeSample() {
+    ++samples_;
+    for (auto& [path, figures] : result_.queues) {
+      const Result<const rm::Queue*> queue = manager_.scheduler().queues().Find(path);
+      figures.use.resize(samples_);
+      if (queue) figures.use.back() = DominantShare((*queue)->account().used, result_.capacity);
+      if (samples_ < kMostSamples) continue;
+      for (size_t index = 0; index < samples_ / 2; ++index)
+        figures.use[index] = (figures.use[2 * index] + figures.use[2 * index + 1]) / 2;
+      figures.use.resize(samples_ / 2);
+    }
+    if (samples_ < kMostSamples) return;
+    samples_ /= 2;
+    result_.step *= 2;
+  }
+
+  void Submit(const TracedJob& job) {
+    rm::Submission submission{.id = manager_.applications().NewId(),
+                              .user = job.user,
+                              .queue = job.queue,
+                              .tags = job.tags,
+                              .has_priority = false};
+    submission.master_asks.emplace_back().key.resource.amounts = job.master;
+    const ApplicationId id = submission.id;
+    if (const Result<> taken = manager_.applications().Submit(std::move(submission)); !taken) {
+      ++result_.refusals[taken.error().message];
+      return;
+    }
+    QueueFigures& figures = result_.queues[manager_.applications().FindLive(id)->submission.queue];
+    ++figures.applications;
+    runs_.emplace(id, JobRun{&job, &figures});
+  }
+
+  void Want(JobRun& run, Task task) {
+    task.asked = now();
+    run.wanted[task.batch].push_back(task);
+    run.changed.insert(task.batch);
+  }
+
+  void BeginPhase(const ApplicationId& id, JobRun& run) {
+    for (size_t number = 0; number < run.job->batches.size(); ++number) {
+      const Batch& batch = run.job->batches[number];
+      if (batch.reduces != run.reduces) continue;
+      run.left += std::ssize(batch.run_times);
+      At(now() + batch.delay, [this, id, number, &batch] {
+        if (!runs_.contains(id)) return;
+        for (const Duration run_time : batch.run_times) Want(runs_.at(id), {number, run_time, {}});
+        MasterHasNews(id);
+      });
+    }
+  }
+
+  void StartMaster(const AttemptId& attempt) {
+    const rm::Application* application = manager_.applications().FindLive(attempt);
+    if (application == nullptr) return;
+    manager_.applications().MasterStarted(attempt, {});
+    if (!manager_.masters().Register(attempt, {})) return;
+    JobRun& run = runs_.at(attempt.application);
+    run.attempt = attempt;
+    run.response_id = 0;
+    for (const auto& [container, task] : std::exchange(run.running, {})) Want(run, task);
+    for (const auto& [batch, tasks] : run.wanted) run.changed.insert(batch);
+    if (!std::exchange(run.begun, true)) {
+      run.figures->master_waits.push_back(now() - application->submitted);
+      BeginPhase(attempt.application, run);
+    }
+    MasterHasNews(attempt.application);
+  }
+
+  void Allocate(const ApplicationId& id) {
+    calling_.erase(id);
+    const auto found = runs_.find(id);
+    if (found == runs_.end() || !found->second.attempt) return;
+    JobRun& run = found->second;
+    rm::AllocateCall call{.response_id = run.response_id};
+    for (const size_t number : std::exchange(run.changed, {})) {
+      const Batch& batch = run.job->batches[number];
+      rm::AskRow& row = call.asks.emplace_back();
+      row.key.priority = batch.priority;
+      row.key.request_id = static_cast<int64_t>(number);
+      row.key.resource.amounts = batch.size;
+      row.count = static_cast<int32_t>(run.wanted[number].size());
+    }
+    const Result<const rm::Application*> application =
+        manager_.masters().Allocate(*run.attempt, call);
+    if (application) return Take(id, run, **application);
+    if (application.error().code == Code::kAttemptNotFound) return;
+    ++result_.refusals[application.error().message];
+    std::ignore = manager_.applications().Kill(id, "");
+  }
+
+  void Take(const ApplicationId& id, JobRun& run, const rm::Application& application) {
+    const rm::AllocateReply& reply = application.live->session.last_reply;
+    run.response_id = reply.response_id;
+    for (const rm::Grant& grant : reply.granted) {
+      std::deque<Task>& wanted = run.wanted[grant.request_id];
+      if (wanted.empty()) {
+        Exit(now(), grant.node->id, grant.id);
+        continue;
+      }
+      const Task& task = run.running[grant.id] = wanted.front();
+      wanted.pop_front();
+      run.figures->container_waits.push_back(now() - task.asked);
+      Exit(now() + task.run_time, grant.node->id, grant.id);
+    }
+    for (const ContainerExit& exit : reply.completed) {
+      const auto task = run.running.extract(exit.id);
+      if (task && exit.status == 0) --run.left;
+      if (task && exit.status != 0) Want(run, task.mapped());
+    }
+    if (run.left == 0 && !std::exchange(run.reduces, true)) BeginPhase(id, run);
+    if (!run.changed.empty()) MasterHasNews(id);
+    if (run.left > 0) return;
+    run.figures->job_times.push_back(now() - application.submitted);
+    Exit(now(), application.attempt().master_node, *application.attempt().master);
+    std::ignore = manager_.masters().Finish(AttemptId(*run.attempt), {rm::FinalStatus::kSucceeded});
+  }
+
+  // No container is ever reported as running, so a node has to list only what has ended.
+  void Exit(Time time, const NodeId& node, const ContainerId& container) {
+    At(time, [this, node, container] {
+      manager_.tracker().Heartbeat({.id = node,
+                                    .response_id = manager_.nodes().Find(node)->response_id,
+                                    .ended = {{container, 0, ""}}});
+    });
+  }
+
+  void LaunchMaster(const rm::ApplicationRecord& /*record*/, const rm::Grant& grant) override {
+    At(now(), [this, attempt = grant.id.attempt] { StartMaster(attempt); });
+  }
+  void MasterHasNews(const ApplicationId& id) override {
+    if (calling_.insert(id).second) At(now(), [this, id] { Allocate(id); });
+  }
+  void ContainerEnded(const rm::Ending& ending) override {
+    const auto run = runs_.find(ending.exit.id.application());
+    if (run != runs_.end() && ending.exit.status == kExitPreempted)
+      ++run->second.figures->preemptions;
+  }
+  void ApplicationEnded(const rm::ApplicationRecord& record) override {
+    const auto run = runs_.extract(record.id());
+    if (!run) return;
+    run.mapped().figures->seconds.AddSaturating(record.resource_seconds, 1);
+    if (record.final_status != rm::FinalStatus::kSucceeded) ++run.mapped().figures->unfinished;
+  }
+  void NodeHasOrders(const NodeId& /*id*/) override {}
+  void Log(const std::string& /*line*/) override {}
+  std::string RandomBytes(size_t count) override { return std::string(count, 'k'); }
+  void Write(std::string /*key*/, std::optional<std::string> /*value*/) override {}
+
+  ResourceTypes types_;
+  std::multimap<Time, std::function<void()>> events_;
+  std::map<ApplicationId, JobRun> runs_;
+  std::set<ApplicationId> calling_;
+  Replayed result_;
+  size_t samples_ = 0;
+  Time last_event_ = kReplayStart;
+  rm::Manager manager_;
+};
+
+}  // namespace
+
+Result<Replayed> Replay(rm::Settings settings, Workload workload) {
+  if (workload.jobs.empty()) return Invalid("the workload has no jobs");
+  settings.node_quiet = settings.node_expiry = settings.master_expiry = settings.claim_expiry =
+      kNever;
+  settings.master_key_life = settings.node_key_life = settings.container_key_life = kNever;
+  settings.hosts = {};
+  settings.acls_enabled = false;
+  state::MemoryStore store;
+  HEDDLE_ASSIGN(rm::Recovery recovery, rm::Recover(store, settings, kReplayStart, false));
+  return Replayer(std::move(settings), std::move(recovery.state)).Run(workload);
+}
+
+}  // namespace heddle::tool

@@ -1,0 +1,122 @@
+#include "rm/web/application_json.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "common/http/escape.h"
+
+namespace heddle::web {
+
+boost::json::object TimeoutJson(const wire::ApplicationReport& report) {
+  const auto& left = report.time_left(0).value();
+  return {{"type", "LIFETIME"},
+          {"expiryTime", left.deadline()},
+          {"remainingTimeInSeconds", left.seconds()}};
+}
+
+boost::json::object EntriesJson(const Resource& resource, const ResourceTypes& types) {
+  boost::json::array entries;
+  for (size_t type = 0; type < types.size(); ++type)
+    entries.push_back({{"key", types[type].name}, {"value", std::to_string(resource[type])}});
+  return {{"entry", entries}};
+}
+
+boost::json::object HoldingsJson(const Visit& visit, const std::string& label,
+                                 const wire::Holdings& holdings, const Resource& master_limit) {
+  const boost::json::object limit = ResourceJson(master_limit, visit.types);
+  return {{"partitionName", label},
+          {"used", visit.Json(holdings.used())},
+          {"reserved", visit.Json(holdings.reserved())},
+          {"pending", visit.Json(holdings.pending())},
+          {"amUsed", visit.Json(holdings.used_by_masters())},
+          {"amLimit", limit},
+          {"userAmLimit", limit}};
+}
+
+std::string LogsLink(const wire::MasterPlace& place, const std::string& user) {
+  if (place.http_address().empty()) return "";
+  return fmt::format("http://{}/node/containerlogs/{}/{}", place.http_address(),
+                     FromWire(place.container()), http::EscapeSegment(user));
+}
+
+boost::json::object ApplicationJson(const Visit& visit, const wire::ApplicationReport& report) {
+  const std::string id = ToString(FromWire(report.id()));
+  const bool ended = report.state() >= wire::APPLICATION_FINISHED;
+  const wire::ApplicationReport::Usage& usage = report.usage();
+  const wire::ApplicationDetails& details = report.details();
+  const auto while_live = [ended](int64_t amount) { return ended ? -1 : amount; };
+  const auto label = [](const std::string& text) { return text.starts_with('<') ? "" : text; };
+  Resource seconds;
+  for (const auto& entry : usage.seconds()) {
+    if (const std::optional<size_t> type = visit.types.Find(entry.name()))
+      seconds.Set(*type, entry.value());
+  }
+  const char* tracking =
+      report.state() == wire::APPLICATION_RUNNING ? "ApplicationMaster" : "UNASSIGNED";
+
+  boost::json::object json{
+      {"id", id},
+      {"user", report.user()},
+      {"name", report.name()},
+      {"queue", report.queue()},
+      {"state", ShortName(wire::ApplicationState_Name(report.state()))},
+      {"finalStatus", ShortName(wire::FinalStatus_Name(report.final_status()))},
+      {"progress", 100.0 * report.progress()},
+      {"trackingUI", ended ? "History" : tracking},
+      {"trackingUrl", visit.Url(fmt::format("/proxy/{}/", id))},
+      {"diagnostics", report.diagnostics()},
+      {"clusterId", report.id().cluster_timestamp()},
+      {"applicationType", report.type()},
+      {"applicationTags", fmt::format("{}", fmt::join(report.tags(), ","))},
+      {"priority", report.priority().value()},
+      {"startedTime", report.start_ms()},
+      {"launchTime", report.launch_ms()},
+      {"finishedTime", report.finish_ms()},
+      {"elapsedTime",
+       std::max<int64_t>((ended ? report.finish_ms() : Millis(WallTime())) - report.start_ms(), 0)},
+      {"allocatedMB", while_live(usage.used().memory_mb())},
+      {"allocatedVCores", while_live(usage.used().vcores())},
+      {"reservedMB", while_live(usage.reserved().memory_mb())},
+      {"reservedVCores", while_live(usage.reserved().vcores())},
+      {"runningContainers", while_live(usage.containers())},
+      {"memorySeconds", usage.memory_seconds()},
+      {"vcoreSeconds", usage.vcore_seconds()},
+      {"resourceSecondsMap", EntriesJson(seconds, visit.types)},
+      {"queueUsagePercentage", usage.queue_percent()},
+      {"clusterUsagePercentage", usage.cluster_percent()},
+      {"preemptedResourceMB", details.preempted().memory_mb()},
+      {"preemptedResourceVCores", details.preempted().vcores()},
+      {"numNonAMContainerPreempted", details.preempted_tasks()},
+      {"numAMContainerPreempted", details.preempted_masters()},
+      {"preemptedMemorySeconds", details.preempted_seconds().memory_mb()},
+      {"preemptedVcoreSeconds", details.preempted_seconds().vcores()},
+      {"preemptedResourceSecondsMap",
+       details.has_preempted()
+           ? EntriesJson(visit.Amounts(details.preempted_seconds()), visit.types)
+           : boost::json::object()},
+      {"logAggregationStatus", report.has_log_aggregation() ? "DISABLED" : "NOT_START"},
+      {"unmanagedApplication", report.unmanaged()},
+      {"appNodeLabelExpression", label(report.label())},
+      {"amNodeLabelExpression", label(report.master_label())},
+      {"timeouts", {{"timeout", boost::json::array(1, TimeoutJson(report))}}}};
+  if (details.has_master()) {
+    json["amContainerLogs"] = LogsLink(details.master(), report.user());
+    json["amHostHttpAddress"] = details.master().http_address();
+    json["masterNodeId"] = ToString(FromWire(details.master().node()));
+  }
+  if (report.state() == wire::APPLICATION_RUNNING)
+    json["amRPCAddress"] = fmt::format("{}:{}", report.host(), report.port());
+  if (ended) return json;
+  wire::Holdings holdings;
+  *holdings.mutable_used() = usage.used();
+  *holdings.mutable_reserved() = usage.reserved();
+  *holdings.mutable_pending() = details.pending();
+  *holdings.mutable_used_by_masters() = details.used_by_master();
+  json["resourceInfo"] = {
+      {"resourceUsagesByPartition",
+       boost::json::array(1, HoldingsJson(visit, label(report.label()), holdings, {}))}};
+  return json;
+}
+
+}  // namespace heddle::web

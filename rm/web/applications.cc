@@ -1,0 +1,228 @@
+// YARN's routes that read applications, attempts and containers.
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/json.h"
+#include "common/text.h"
+#include "rm/web/application_json.h"
+#include "rm/web/visit.h"
+
+namespace heddle::web {
+namespace {
+
+Result<wire::ApplicationState> ParseState(const std::string& text) {
+  for (int number = wire::ApplicationState_MIN; number <= wire::ApplicationState_MAX; ++number) {
+    const auto state = static_cast<wire::ApplicationState>(number);
+    if (Lower(ShortName(wire::ApplicationState_Name(state))) == Lower(text)) return state;
+  }
+  return Invalid(
+      "Invalid application-state {} specified. It should be one of [NEW, NEW_SAVING, SUBMITTED, "
+      "ACCEPTED, RUNNING, FINISHED, FAILED, KILLED]",
+      text);
+}
+
+Result<wire::ApplicationsRequest> ReadFilter(const Visit& visit) {
+  using Filter = wire::ApplicationsRequest;
+  Filter filter;
+  for (const std::string& text : SplitList(visit.Query("states") + "," + visit.Query("state"))) {
+    HEDDLE_ASSIGN(const wire::ApplicationState state, ParseState(text));
+    filter.add_states(state);
+  }
+  for (const auto& [name, list] : {std::pair{"user", filter.mutable_users()},
+                                   {"queue", filter.mutable_queues()},
+                                   {"applicationTypes", filter.mutable_types()},
+                                   {"applicationTags", filter.mutable_tags()}}) {
+    for (std::string& value : SplitList(visit.Query(name))) list->Add(std::move(value));
+  }
+  if (!visit.Query("name").empty()) filter.set_name(visit.Query("name"));
+  for (const auto& [name, set] : {std::pair{"limit", &Filter::set_limit},
+                                  {"startedTimeBegin", &Filter::set_started_from},
+                                  {"startedTimeEnd", &Filter::set_started_to},
+                                  {"finishedTimeBegin", &Filter::set_finished_from},
+                                  {"finishedTimeEnd", &Filter::set_finished_to}}) {
+    if (visit.Query(name).empty()) continue;
+    HEDDLE_ASSIGN(const int64_t number, ParseInteger(visit.Query(name)).In(name));
+    if (number < 0) return Invalid("{} must be greater than 0", name);
+    (filter.*set)(number);
+  }
+  if (filter.has_limit() && filter.limit() == 0) return Invalid("limit must be greater than 0");
+  if ((filter.has_started_to() && filter.started_from() > filter.started_to()) ||
+      (filter.has_finished_to() && filter.finished_from() > filter.finished_to()))
+    return Invalid("a range of time ends before it begins");
+  return filter;
+}
+
+Answer ListApplications(Visit& visit) {
+  HEDDLE_ASSIGN(wire::ApplicationsRequest filter, ReadFilter(visit));
+  filter.set_detailed(true);
+  // That one is filtered here, so the limit has to be too.
+  const std::string status = "FINAL_" + boost::to_upper_copy(visit.Query("finalStatus"));
+  wire::FinalStatus wanted{};
+  const bool by_status = status != "FINAL_";
+  if (by_status && !wire::FinalStatus_Parse(status, &wanted))
+    return Invalid("there is no finalStatus {}", visit.Query("finalStatus"));
+  const int64_t limit = filter.has_limit() ? filter.limit() : INT64_MAX;
+  if (by_status) filter.clear_limit();
+  const std::vector<std::string> unwanted = SplitList(visit.Query("deSelects"));
+
+  // As text, a long listing takes a fraction of the memory.
+  std::string text;
+  int64_t count = 0;
+  HEDDLE_TRY(visit.ForEachApplication(filter, [&](const wire::ApplicationReport& report) {
+    if ((by_status && report.final_status() != wanted) || count == limit) return;
+    boost::json::object json = ApplicationJson(visit, report);
+    for (const std::string& field : unwanted) json.erase(field);
+    text.append(count++ == 0 ? R"({"apps":{"app":[)" : ",").append(JsonText(json));
+  }));
+  http::Response response = http::Json({{"apps", boost::json::object()}});
+  if (count > 0) response.body = std::move(text) + "]}}";
+  return response;
+}
+
+Answer CountApplications(Visit& visit) {
+  HEDDLE_ASSIGN(wire::ApplicationsRequest filter, ReadFilter(visit));
+  if (filter.types_size() > 1) return Invalid("give at most one of applicationTypes");
+  std::map<int, int64_t> counts;
+  for (int state = wire::ApplicationState_MIN; state <= wire::ApplicationState_MAX; ++state) {
+    if (filter.states().empty() || std::ranges::count(filter.states(), state) > 0)
+      counts[state] = 0;
+  }
+  HEDDLE_TRY(
+      visit.ForEachApplication(filter, [&](const auto& report) { ++counts[report.state()]; }));
+  boost::json::array items;
+  for (const auto& [state, count] : counts)
+    items.push_back({{"state", ShortName(wire::ApplicationState_Name(state))},
+                     {"type", filter.types().empty() ? "*" : Lower(filter.types(0))},
+                     {"count", count}});
+  return http::Json({{"appStatInfo", {{"statItem", items}}}});
+}
+
+Answer ShowApplication(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::ApplicationReport report, visit.Report());
+  return http::Json({{"app", ApplicationJson(visit, report)}});
+}
+
+// The field that the path's last segment names.
+Answer ShowField(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::ApplicationReport report, visit.Report());
+  const std::string& field = visit.request.path.back();
+  return http::Json({{field, ApplicationJson(visit, report).at(field)}});
+}
+
+Answer ShowTimeout(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::ApplicationReport report, visit.Report());
+  if (Lower(visit.stars[1]) != "lifetime") return Invalid("the only type of timeout is LIFETIME");
+  return http::Json({{"timeout", TimeoutJson(report)}});
+}
+
+Answer ListAttempts(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::ApplicationReport report, visit.Report());
+  HEDDLE_ASSIGN(const wire::AttemptsResponse attempts,
+                visit.Call(wire::kGetAttempts, *visit.About()));
+  boost::json::array list;
+  for (const wire::AttemptReport& attempt : attempts.reports()) {
+    const wire::MasterPlace& place = attempt.place();
+    list.push_back(
+        {{"id", attempt.id().number()},
+         {"appAttemptId", ToString(FromWire(attempt.id()))},
+         {"appAttemptState", ShortName(wire::AttemptState_Name(attempt.state()))},
+         {"startTime", attempt.start_ms()},
+         {"finishedTime", attempt.finish_ms()},
+         {"containerId", attempt.has_place() ? ToString(FromWire(place.container())) : ""},
+         {"nodeId", attempt.has_place() ? ToString(FromWire(place.node())) : ""},
+         {"nodeHttpAddress", place.http_address()},
+         {"logsLink", LogsLink(place, report.user())},
+         {"blacklistedNodes", ""},
+         {"nodesBlacklistedBySystem", ""},
+         {"exportPorts", "null"}});
+  }
+  return http::Json({{"appAttempts", {{"appAttempt", list}}}});
+}
+
+Result<wire::AttemptReport> FindAttempt(const Visit& visit) {
+  HEDDLE_ASSIGN(const wire::ApplicationRequest about, visit.About());
+  HEDDLE_ASSIGN(const wire::AttemptsResponse attempts, visit.Call(wire::kGetAttempts, about));
+  for (const wire::AttemptReport& attempt : attempts.reports()) {
+    if (ToString(FromWire(attempt.id())) == visit.stars[1]) return attempt;
+  }
+  return Fail(Code::kNotFound, "{} has no attempt {}", visit.stars[0], visit.stars[1]);
+}
+
+Answer ShowAttempt(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::AttemptReport attempt, FindAttempt(visit));
+  boost::json::object json{{"appAttemptId", visit.stars[1]},
+                           {"host", attempt.host()},
+                           {"rpcPort", std::to_string(attempt.port())},
+                           {"trackingUrl", visit.Url(fmt::format("/proxy/{}/", visit.stars[0]))},
+                           {"originalTrackingUrl", attempt.original_tracking_url()},
+                           {"diagnosticsInfo", attempt.diagnostics()},
+                           {"appAttemptState", ShortName(wire::AttemptState_Name(attempt.state()))},
+                           {"startedTime", std::to_string(attempt.start_ms())},
+                           {"finishedTime", std::to_string(attempt.finish_ms())}};
+  if (attempt.has_master()) json["amContainerId"] = ToString(FromWire(attempt.master()));
+  return http::Json(json);
+}
+
+boost::json::object ContainerJson(const Visit& visit, const wire::ContainerReport& report) {
+  const Resource size = visit.Amounts(report.resource());
+  const std::string node = ToString(FromWire(report.node()));
+  return {{"containerId", ToString(FromWire(report.id()))},
+          {"allocatedMB", std::to_string(size.memory())},
+          {"allocatedVCores", std::to_string(size.vcores())},
+          {"assignedNodeId", node},
+          {"nodeId", node},
+          {"priority", std::to_string(report.priority().value())},
+          {"startedTime", std::to_string(report.created_ms())},
+          {"finishedTime", "0"},
+          {"elapsedTime", std::to_string(Millis(WallTime()) - report.created_ms())},
+          {"logUrl", report.log_url()},
+          {"containerExitStatus", "0"},
+          {"containerState", "RUNNING"},
+          {"nodeHttpAddress", report.node_http_address()},
+          {"allocatedResources", EntriesJson(size, visit.types)},
+          {"exposedPorts", ""}};
+}
+
+Answer ListContainers(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::AttemptReport attempt, FindAttempt(visit));
+  wire::AttemptRequest request;
+  *request.mutable_id() = attempt.id();
+  HEDDLE_ASSIGN(const wire::ContainersResponse containers,
+                visit.Call(wire::kGetContainers, request));
+  boost::json::array list;
+  for (const wire::ContainerReport& report : containers.reports())
+    list.push_back(ContainerJson(visit, report));
+  return http::Json(http::Listed("container", http::OneOrMany(std::move(list))));
+}
+
+Answer ShowContainer(Visit& visit) {
+  HEDDLE_ASSIGN(const ContainerId id, ParseContainerId(visit.stars[2]));
+  wire::ContainerRequest request;
+  ToWire(id, request.mutable_id());
+  HEDDLE_ASSIGN(const wire::ContainerResponse response, visit.Call(wire::kGetContainer, request));
+  return http::Json(ContainerJson(visit, response.report()));
+}
+
+}  // namespace
+
+Routes ApplicationRoutes() {
+  return {{"GET", "ws/v1/cluster/apps", ListApplications},
+          {"GET", "ws/v1/cluster/appstatistics", CountApplications},
+          {"GET", "ws/v1/cluster/apps/*", ShowApplication},
+          {"GET", "ws/v1/cluster/apps/*/state", ShowField},
+          {"GET", "ws/v1/cluster/apps/*/queue", ShowField},
+          {"GET", "ws/v1/cluster/apps/*/priority", ShowField},
+          {"GET", "ws/v1/cluster/apps/*/timeouts", ShowField},
+          {"GET", "ws/v1/cluster/apps/*/timeouts/*", ShowTimeout},
+          {"GET", "ws/v1/cluster/apps/*/appattempts", ListAttempts},
+          {"GET", "ws/v1/cluster/apps/*/appattempts/*", ShowAttempt},
+          {"GET", "ws/v1/cluster/apps/*/appattempts/*/containers", ListContainers},
+          {"GET", "ws/v1/cluster/apps/*/appattempts/*/containers/*", ShowContainer}};
+}
+
+}  // namespace heddle::web

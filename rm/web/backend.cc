@@ -1,0 +1,50 @@
+#include "rm/web/backend.h"
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace heddle::web {
+namespace {
+
+class WebOrigin final : public rpc::Origin {
+ public:
+  explicit WebOrigin(std::string user) : caller_{std::move(user)} {}
+
+  const rpc::Caller& caller() const override { return caller_; }
+  void Reply(int32_t /*call_id*/, const rpc::Message& response) override {
+    answer.set_value(response.SerializeAsString());
+  }
+  void Refuse(int32_t /*call_id*/, const Error& error) override {
+    answer.set_value(Failure(error));
+  }
+
+  std::promise<Result<std::string>> answer;
+
+ private:
+  rpc::Caller caller_;
+};
+
+}  // namespace
+
+Result<std::string> Backend::Exchange(const std::string& user, std::string_view protocol,
+                                      std::string_view method, std::string request) {
+  const auto origin = std::make_shared<WebOrigin>(user);
+  std::future<Result<std::string>> answer = origin->answer.get_future();
+  loop_.Post([=, this, request = std::move(request)] {
+    const auto server = std::ranges::find_if(
+        servers_, [&](const rpc::Server* each) { return each->Serves(protocol, method); });
+    const rpc::Responder responder(origin, 0);
+    if (!(server == servers_.end() ? servers_.front() : *server)
+             ->Invoke(protocol, method, request, responder))
+      responder.Refuse({Code::kInvalid, "the request is malformed"});
+  });
+  for (const Time end = SteadyTime() + 25s; !closed_ && SteadyTime() < end;) {
+    if (answer.wait_for(20ms) == std::future_status::ready) return answer.get();
+  }
+  return Fail(Code::kUnavailable, "the resource manager has not answered");
+}
+
+}  // namespace heddle::web

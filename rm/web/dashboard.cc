@@ -1,0 +1,172 @@
+// Heddle's routes that the web interface reads. They are far shorter than YARN's.
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/federation/view.h"
+#include "common/text.h"
+#include "rm/web/visit.h"
+
+namespace heddle::web {
+namespace {
+
+constexpr size_t kListedApplications = 200;
+
+Answer ExplainApplication(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::ApplicationRequest about, visit.About());
+  HEDDLE_ASSIGN(const wire::Explanation why, visit.Call(wire::kExplain, about));
+  boost::json::object refusals;
+  for (const auto& refusal : why.refusals()) refusals[refusal.reason()] = refusal.nodes();
+  return http::Json({{"reason", why.reason()},
+                     {"diagnostics", why.summary()},
+                     {"advice", why.advice()},
+                     {"place", why.place()},
+                     {"waiting", why.waiting()},
+                     {"members", why.members()},
+                     {"membersFit", why.members_fit()},
+                     {"expectedStartTime", why.expected_start_ms()},
+                     {"nodesRefused", refusals}});
+}
+
+// Those that wait come first, then those that run, each the newest first.
+Answer SearchApplications(Visit& visit) {
+  const std::vector<std::string> words = SplitList(Lower(visit.Query("search")), " ");
+  std::array<boost::json::array, 3> lists;
+  int64_t count = 0;
+  wire::ApplicationsRequest filter;
+  filter.set_detailed(true);
+  HEDDLE_TRY(visit.ForEachApplication(filter, [&](const wire::ApplicationReport& report) {
+    const std::string id = ToString(FromWire(report.id()));
+    const bool ended = report.state() >= wire::APPLICATION_FINISHED;
+    const bool waits = !ended && !visit.Amounts(report.details().pending()).empty();
+    const std::string state = ShortName(ended ? wire::FinalStatus_Name(report.final_status())
+                                              : wire::ApplicationState_Name(report.state()));
+    const std::string text = Lower(
+        fmt::format("{} {} {} {} {} {} {} {}", id, report.name(), report.user(), report.queue(),
+                    report.type(), state, waits ? "waiting" : "", fmt::join(report.tags(), " ")));
+    if (!std::ranges::all_of(
+            words, [&](const std::string& word) { return text.find(word) != std::string::npos; }))
+      return;
+    ++count;
+    boost::json::array& list = lists.at(ended ? 2 : static_cast<size_t>(!waits));
+    if (list.size() == kListedApplications) return;
+    list.push_back({{"id", id},
+                    {"name", report.name()},
+                    {"user", report.user()},
+                    {"queue", report.queue()},
+                    {"state", state},
+                    {"waits", waits},
+                    {"diagnostics", Shorten(report.diagnostics(), 400)},
+                    {"containers", report.usage().containers()},
+                    {"used", AmountsJson(visit.Amounts(report.usage().used()), visit.types)},
+                    {"startedTime", report.start_ms()},
+                    {"finishedTime", report.finish_ms()}});
+  }));
+  boost::json::array all;
+  for (const boost::json::array& list : lists) all.insert(all.end(), list.begin(), list.end());
+  all.resize(std::min(all.size(), kListedApplications));
+  return http::Json({{"count", count}, {"apps", all}});
+}
+
+Answer ShowTimeline(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::ApplicationRequest about, visit.About());
+  HEDDLE_ASSIGN(const wire::ContainersResponse containers, visit.Call(wire::kGetTimeline, about));
+  boost::json::array list;
+  for (const wire::ContainerReport& report : containers.reports()) {
+    list.push_back({{"id", ToString(FromWire(report.id()))},
+                    {"node", ToString(FromWire(report.node()))},
+                    {"size", AmountsJson(visit.Amounts(report.resource()), visit.types)},
+                    {"startedTime", report.created_ms()},
+                    {"finishedTime", report.finish_ms()},
+                    {"exitStatus", report.exit_status()}});
+  }
+  return http::Json(list);
+}
+
+Answer ShowHistory(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::Overview now, visit.Call(wire::kGetOverview));
+  std::deque<History::Sample> samples = visit.context.history.Read();
+  samples.push_back({WallTime(), visit.Amounts(now.holdings().used()),
+                     visit.Amounts(now.holdings().pending()), visit.Amounts(now.total())});
+  boost::json::array list;
+  for (size_t type = 0; type < visit.types.size(); ++type) {
+    boost::json::array points;
+    for (const History::Sample& sample : samples)
+      points.push_back(
+          {Millis(sample.time), sample.used[type], sample.pending[type], sample.total[type]});
+    list.push_back({{"resource", visit.types[type].name}, {"points", std::move(points)}});
+  }
+  return http::Json(list);
+}
+
+Answer ListQueues(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::QueueList queues, visit.Call(wire::kListQueues));
+  const auto amounts = [&](const wire::Resource& resource) {
+    return AmountsJson(visit.Amounts(resource), visit.types);
+  };
+  boost::json::array list;
+  for (const wire::QueueList::Row& row : queues.rows())
+    list.push_back({{"path", row.path()},
+                    {"label", row.label()},
+                    {"state", row.state()},
+                    {"applications", row.applications()},
+                    {"guarantee", amounts(row.guarantee())},
+                    {"cap", amounts(row.cap())},
+                    {"used", amounts(row.used())}});
+  return http::Json(list);
+}
+
+Answer MapNodes(Visit& visit) {
+  boost::json::array list;
+  HEDDLE_TRY(visit.ForEachNode([&](const wire::NodeReport& node) {
+    list.push_back({{"id", ToString(FromWire(node.id()))},
+                    {"rack", node.rack()},
+                    {"label", node.labels().empty() ? "" : node.labels(0)},
+                    {"state", ShortName(wire::NodeState_Name(node.state()))},
+                    {"health", node.health_report()},
+                    {"containers", node.containers()},
+                    {"used", AmountsJson(visit.Amounts(node.used()), visit.types)},
+                    {"total", AmountsJson(visit.Amounts(node.capacity()), visit.types)}});
+  }));
+  return http::Json(list);
+}
+
+Answer ListUsage(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::UsageList usage, visit.Call(wire::kGetUsage));
+  boost::json::array list;
+  for (const wire::UsageList::Row& row : usage.rows())
+    list.push_back({{"user", row.user()},
+                    {"queue", row.queue()},
+                    {"applications", row.applications()},
+                    {"used", AmountsJson(visit.Amounts(row.used()), visit.types)},
+                    {"seconds", AmountsJson(visit.Amounts(row.seconds()), visit.types)}});
+  return http::Json(list);
+}
+
+Answer ListSubClusters(Visit& visit) {
+  boost::json::array list;
+  if (visit.context.federation == nullptr) return http::Json(list);
+  HEDDLE_ASSIGN(const stored::Federation federation, visit.context.federation->Read());
+  for (const stored::SubCluster& member : federation.members())
+    list.push_back(federation::MemberJson(member));
+  return http::Json(list);
+}
+
+}  // namespace
+
+Routes DashboardRoutes() {
+  return {{"GET", "heddle/v1/apps", SearchApplications},
+          {"GET", "heddle/v1/apps/*/explain", ExplainApplication},
+          {"GET", "heddle/v1/apps/*/timeline", ShowTimeline},
+          {"GET", "heddle/v1/history", ShowHistory},
+          {"GET", "heddle/v1/queues", ListQueues},
+          {"GET", "heddle/v1/nodes", MapNodes},
+          {"GET", "heddle/v1/usage", ListUsage},
+          {"GET", "heddle/v1/subclusters", ListSubClusters, Route::kSlow}};
+}
+
+}  // namespace heddle::web

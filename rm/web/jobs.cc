@@ -1,0 +1,200 @@
+// Heddle's routes for experiments, environments and groups. They take what `heddle` reads from
+// files.
+
+#include <boost/algorithm/string/replace.hpp>
+#include <string>
+#include <vector>
+
+#include "common/config/addresses.h"
+#include "common/config/keys.h"
+#include "common/jobs/environment.h"
+#include "common/jobs/job_file.h"
+#include "common/jobs/launch.h"
+#include "common/rpc/gang_codec.h"
+#include "common/text.h"
+#include "rm/web/application_json.h"
+
+namespace heddle::web {
+namespace {
+
+template <typename Read>
+std::invoke_result_t<Read, fs::path> ReadBodyAsFile(const Visit& visit, const Read& read,
+                                                    std::vector<std::string>& warnings) {
+  HEDDLE_ASSIGN(const Descriptor file, MemoryFile(visit.request.body));
+  const std::string path = fmt::format("/proc/self/fd/{}", file.get());
+  auto content = read(path);
+  if constexpr (requires { content->warnings; }) {
+    if (content) warnings = content->warnings;
+  }
+  for (std::string& warning : warnings) boost::replace_all(warning, path, "body");
+  if (!content)
+    return Invalid("{}", boost::replace_all_copy(content.error().message, path, "body"));
+  return content;
+}
+
+Result<std::string> FindQueue(const Visit& visit, const std::string& name) {
+  HEDDLE_ASSIGN(const wire::QueueList queues, visit.Call(wire::kListQueues));
+  std::vector<std::string> paths;
+  for (const auto& row : queues.rows()) paths.push_back(row.path());
+  return jobs::FindVolcanoQueue(paths, name);
+}
+
+wire::NameRequest Named(const std::string& name) {
+  wire::NameRequest request;
+  request.set_name(name);
+  return request;
+}
+
+http::Response Created(boost::json::object json, const std::vector<std::string>& warnings) {
+  json["warnings"] = boost::json::array(warnings.begin(), warnings.end());
+  return http::Json(json, 201);
+}
+
+Result<> CompleteJob(const Visit& visit, jobs::Job& job) {
+  const bool with_image = !visit.request.query.contains("noImage");
+  if (!with_image) HEDDLE_TRY(jobs::DropImages(job));
+  if (!visit.Query("queue").empty()) {
+    job.set_queue(visit.Query("queue"));
+  } else if (job.type() == "volcano") {
+    HEDDLE_ASSIGN(*job.mutable_queue(), FindQueue(visit, job.queue()));
+  }
+  if (!job.steps().has_environment()) return {};
+  HEDDLE_ASSIGN(const wire::EnvironmentList found,
+                visit.Call(wire::kListEnvironments, Named(job.steps().environment().name())));
+  for (const auto& row : found.rows())
+    HEDDLE_TRY(jobs::UseEnvironment(job, row.environment(), visit.context.config, with_image));
+  return {};
+}
+
+Answer SubmitExperiment(Visit& visit) {
+  std::vector<std::string> warnings;
+  HEDDLE_ASSIGN(jobs::JobFile file, ReadBodyAsFile(visit, jobs::ReadJobFile, warnings));
+  if (file.jobs.size() != 1 || !file.groups.empty() || file.has_queues)
+    return Invalid("the body has to be one experiment or job");
+  jobs::Job& job = file.jobs.front();
+  HEDDLE_TRY(CompleteJob(visit, job));
+  HEDDLE_ASSIGN(const wire::NewApplicationResponse fresh, visit.Call(wire::kNewApplication));
+  for (const jobs::Role& role : job.roles()) {
+    HEDDLE_ASSIGN(const Resource size, jobs::SizeOf(role, visit.types));
+    if (!size.FitsIn(visit.Amounts(fresh.maximum())))
+      return Invalid("role {}: a container may have at most {}", role.name(),
+                     visit.types.Format(visit.Amounts(fresh.maximum())));
+  }
+  jobs::Personalise(job, FromWire(fresh.id()));
+  HEDDLE_ASSIGN(LaunchSpec master, jobs::MasterFor(job));
+  SettingsReader read(visit.context.config);
+  master.environment[kSchedulersVariable] =
+      fmt::format("{}", fmt::join(ReadManagerAddresses(read, keys::kSchedulerAddress), ","));
+
+  wire::SubmitRequest request;
+  wire::Submission& submission = *request.mutable_submission();
+  *submission.mutable_id() = fresh.id();
+  submission.set_name(job.name());
+  submission.set_queue(job.queue());
+  submission.set_type(job.type());
+  *submission.mutable_tags() = job.tags();
+  submission.set_max_attempts(jobs::kMasterAttempts);
+  submission.set_keep_containers(true);
+  submission.mutable_master_resource();
+  ToWire(master, submission.mutable_master());
+  if (job.minimum() > 0) {
+    HEDDLE_ASSIGN(const GangSpec gang, jobs::GangOf(job, visit.types));
+    ToWire(gang, visit.types, submission.mutable_gang());
+  }
+  HEDDLE_TRY(visit.Call(wire::kSubmit, request));
+  return Created({{"id", ToString(FromWire(fresh.id()))}}, warnings);
+}
+
+Answer ListExperiments(Visit& visit) {
+  boost::json::array list;
+  wire::ApplicationsRequest filter;
+  filter.set_detailed(true);
+  for (const char* type : {"tensorflow", "pytorch", "xgboost", "volcano"}) filter.add_types(type);
+  HEDDLE_TRY(visit.ForEachApplication(
+      filter, [&](const auto& report) { list.push_back(ApplicationJson(visit, report)); }));
+  return http::Json(list);
+}
+
+Answer ListEnvironments(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::EnvironmentList found,
+                visit.Call(wire::kListEnvironments,
+                           visit.stars.empty() ? wire::NameRequest() : Named(visit.stars[0])));
+  boost::json::array list;
+  for (const auto& row : found.rows()) list.push_back(jobs::EnvironmentJson(row.environment()));
+  return http::Json(visit.stars.empty() ? boost::json::value(list) : http::OneOrMany(list));
+}
+
+Answer CreateEnvironment(Visit& visit) {
+  std::vector<std::string> warnings;
+  wire::CreateEnvironmentRequest request;
+  HEDDLE_ASSIGN(
+      *request.mutable_environment(),
+      ReadBodyAsFile(
+          visit, [&](const fs::path& path) { return jobs::ReadEnvironmentFile(path, warnings); },
+          warnings));
+  request.set_replace(visit.request.query.contains("replace"));
+  HEDDLE_TRY(visit.Call(wire::kCreateEnvironment, request));
+  return Created({{"name", request.environment().name()}}, warnings);
+}
+
+Answer DeleteEnvironment(Visit& visit) {
+  HEDDLE_TRY(visit.Call(wire::kDeleteEnvironment, Named(visit.stars[0])));
+  return http::Json({{"name", visit.stars[0]}});
+}
+
+Answer ListGroups(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::GroupList groups, visit.Call(wire::kListGroups));
+  boost::json::array list;
+  for (const wire::GroupList::Row& row : groups.rows()) {
+    HEDDLE_ASSIGN(const GroupSpec spec, FromWire(row.group(), visit.types));
+    boost::json::array applications;
+    for (const wire::ApplicationId& id : row.applications())
+      applications.emplace_back(ToString(FromWire(id)));
+    list.push_back({{"name", spec.name},
+                    {"defined", row.defined()},
+                    {"user", row.owner()},
+                    {"queue", spec.queue},
+                    {"phase", row.phase()},
+                    {"minMember", spec.gang.minimum},
+                    {"running", row.running()},
+                    {"succeeded", row.succeeded()},
+                    {"diagnostics", row.condition()},
+                    {"applications", applications}});
+  }
+  return http::Json(list);
+}
+
+Answer ApplyGroup(Visit& visit) {
+  std::vector<std::string> warnings;
+  HEDDLE_ASSIGN(jobs::JobFile file, ReadBodyAsFile(visit, jobs::ReadJobFile, warnings));
+  if (file.groups.size() != 1 || !file.jobs.empty() || file.has_queues)
+    return Invalid("the body has to be one PodGroup");
+  GroupSpec& spec = file.groups.front().spec;
+  HEDDLE_ASSIGN(spec.gang.resources, jobs::SizeOf(file.groups.front().resources, visit.types));
+  HEDDLE_ASSIGN(spec.queue, FindQueue(visit, spec.queue));
+  wire::Group request;
+  ToWire(spec, visit.types, &request);
+  HEDDLE_TRY(visit.Call(wire::kApplyGroup, request));
+  return Created({{"name", spec.name}}, warnings);
+}
+
+Answer DeleteGroup(Visit& visit) {
+  HEDDLE_TRY(visit.Call(wire::kDeleteGroup, Named(Lower(visit.stars[0]))));
+  return http::Json({{"name", visit.stars[0]}});
+}
+
+}  // namespace
+
+Routes JobRoutes() {
+  return {{"GET", "heddle/v1/experiments", ListExperiments},
+          {"POST", "heddle/v1/experiments", SubmitExperiment},
+          {"GET", "heddle/v1/environments", ListEnvironments},
+          {"POST", "heddle/v1/environments", CreateEnvironment},
+          {"GET", "heddle/v1/environments/*", ListEnvironments},
+          {"DELETE", "heddle/v1/environments/*", DeleteEnvironment},
+          {"GET", "heddle/v1/groups", ListGroups},
+          {"POST", "heddle/v1/groups", ApplyGroup},
+          {"DELETE", "heddle/v1/groups/*", DeleteGroup}};
+}
+
+}  // namespace heddle::web

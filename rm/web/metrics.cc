@@ -1,0 +1,95 @@
+// Prometheus's route, and the two about health.
+
+#include "common/http/metrics.h"
+
+#include <map>
+#include <string>
+
+#include "rm/web/visit.h"
+
+namespace heddle::web {
+namespace {
+
+Result<> MeasureCluster(Visit& visit, http::Metrics& metrics) {
+  HEDDLE_ASSIGN(const wire::ResourceTypesResponse declared, visit.Call(wire::kGetResourceTypes));
+  HEDDLE_ASSIGN(visit.types, FromWire(declared.types()));
+  HEDDLE_ASSIGN(const wire::Overview overview, visit.Call(wire::kGetOverview));
+  HEDDLE_ASSIGN(const wire::ClusterMetricsResponse counts, visit.Call(wire::kGetMetrics));
+  HEDDLE_ASSIGN(const wire::QueueList queues, visit.Call(wire::kDetailQueues));
+  HEDDLE_ASSIGN(const wire::UsageList usage, visit.Call(wire::kGetUsage));
+  const auto amounts = [&](const char* name, const char* help, const wire::Resource& resource,
+                           const http::Metrics::Labels& labels) {
+    metrics.Add(name, help, visit.Amounts(resource), visit.types, labels);
+  };
+  const auto by_state = [&](const char* name, const char* help,
+                            const std::map<std::string, int64_t>& states,
+                            http::Metrics::Labels labels = {}) {
+    for (const auto& [state, count] : states) {
+      labels["state"] = state;
+      metrics.Add(name, help, static_cast<double>(count), labels);
+    }
+  };
+
+  const auto& nodes = counts.nodes();
+  amounts("capacity", "What the usable nodes offer.", overview.total(), {});
+  by_state("nodes", "Nodes by state.",
+           {{"running", nodes.active()},
+            {"unhealthy", nodes.unhealthy()},
+            {"draining", nodes.decommissioning()},
+            {"drained", nodes.decommissioned()},
+            {"lost", nodes.lost()},
+            {"shutdown", nodes.shut_down()}});
+  by_state("applications_ended_total", "Applications that have ended.",
+           {{"finished", overview.finished()},
+            {"failed", overview.failed()},
+            {"killed", overview.killed()}});
+  by_state("containers_ended_total", "Containers that have ended.",
+           {{"preempted", overview.preempted_containers()},
+            {"other", overview.ended_containers() - overview.preempted_containers()}});
+  for (const wire::QueueList::Row& row : queues.rows()) {
+    const http::Metrics::Labels labels{{"queue", row.path()}, {"partition", row.label()}};
+    const wire::Holdings& holdings = row.details().holdings();
+    amounts("queue_guarantee", "What a queue is guaranteed.", row.guarantee(), labels);
+    amounts("queue_cap", "The most that it may hold.", row.cap(), labels);
+    amounts("queue_used", "What it holds.", row.used(), labels);
+    amounts("queue_pending", "What it waits for.", holdings.pending(), labels);
+    by_state("queue_containers", "Its containers.",
+             {{"allocated", holdings.containers()},
+              {"reserved", holdings.reserved_containers()},
+              {"pending", holdings.pending_containers()}},
+             labels);
+    if (row.label().empty())
+      by_state("queue_applications", "Its applications, with a master and without.",
+               {{"active", holdings.active_applications()},
+                {"waiting", holdings.waiting_applications()}},
+               {{"queue", row.path()}});
+  }
+  for (const wire::UsageList::Row& row : usage.rows())
+    amounts("usage_seconds_total", "Amounts held, times seconds.", row.seconds(),
+            {{"user", row.user()}, {"queue", row.queue()}});
+  return {};
+}
+
+Answer ShowPrometheus(Visit& visit) {
+  http::Metrics metrics;
+  metrics.Add("active", "1 if it serves the cluster, and 0 for a standby.",
+              MeasureCluster(visit, metrics) ? 1 : 0);
+  return metrics.Finish();
+}
+
+Answer ShowAlive(Visit& /*visit*/) { return http::Response{.body = "alive\n"}; }
+
+Answer ShowReady(Visit& visit) {
+  const Result<wire::ResourceTypesResponse> answer = visit.Call(wire::kGetResourceTypes);
+  return answer ? http::Response{.body = "active\n"} : http::Refusal(503, answer.error().message);
+}
+
+}  // namespace
+
+Routes MetricRoutes() {
+  return {{"GET", "metrics", ShowPrometheus, Route::kOwn},
+          {"GET", "healthz", ShowAlive, Route::kOwn},
+          {"GET", "readyz", ShowReady, Route::kOwn}};
+}
+
+}  // namespace heddle::web

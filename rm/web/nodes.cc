@@ -1,0 +1,243 @@
+// YARN's routes about nodes and their labels.
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/json/serialize.hpp>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/json.h"
+#include "common/json_part.h"
+#include "common/text.h"
+#include "common/version.h"
+#include "proto/wire/admin.pb.h"
+#include "rm/web/visit.h"
+
+namespace heddle::web {
+namespace {
+
+boost::json::object NodeJson(const Visit& visit, const wire::NodeReport& node) {
+  const Resource total = visit.Amounts(node.capacity());
+  const Resource used = visit.Amounts(node.used());
+  const Resource free = Max(total - used, {});
+  const auto percent = [](double part, int64_t whole) {
+    return whole > 0 ? 100 * part / static_cast<double>(whole) : 0.0;
+  };
+  boost::json::array tags;
+  for (const wire::TextPair& tag : node.tag_counts())
+    tags.push_back({{"allocationTag", tag.key()},
+                    {"allocationsCount", ParseInteger(tag.value()).value_or(0)}});
+  boost::json::array attributes;
+  for (const wire::Attribute& attribute : node.attributes())
+    attributes.push_back({{"prefix", attribute.key().prefix()},
+                          {"name", attribute.key().name()},
+                          {"type", "STRING"},
+                          {"value", attribute.value()}});
+  boost::json::object json{
+      {"id", ToString(FromWire(node.id()))},
+      {"nodeHostName", node.id().host()},
+      {"nodeHTTPAddress", node.http_address()},
+      {"rack", node.rack()},
+      {"state", ShortName(wire::NodeState_Name(node.state()))},
+      {"lastHealthUpdate", node.health_time()},
+      {"healthReport", node.health_report()},
+      {"version", kWireVersion},
+      {"numContainers", node.containers()},
+      {"usedMemoryMB", used.memory()},
+      {"availMemoryMB", free.memory()},
+      {"usedVirtualCores", used.vcores()},
+      {"availableVirtualCores", free.vcores()},
+      {"memUtilization", percent(node.node_usage().memory_mb(), total.memory())},
+      {"cpuUtilization", percent(node.node_usage().cores(), total.vcores())},
+      {"numRunningOpportContainers", std::max(node.opportunistic() - node.queued(), 0)},
+      {"usedMemoryOpportGB", node.opportunistic_size().memory_mb() / 1024},
+      {"usedVirtualCoresOpport", node.opportunistic_size().vcores()},
+      {"numQueuedContainers", node.queued()},
+      {"allocationTags", http::Listed("allocationTagInfo", tags)},
+      {"nodeAttributesInfo", http::Listed("nodeAttributeInfo", attributes)},
+      {"resourceUtilization",
+       {{"nodePhysicalMemoryMB", node.node_usage().memory_mb()},
+        {"nodeVirtualMemoryMB", node.node_usage().virtual_mb()},
+        {"nodeCPUUsage", node.node_usage().cores()},
+        {"aggregatedContainersPhysicalMemoryMB", node.containers_usage().memory_mb()},
+        {"aggregatedContainersVirtualMemoryMB", node.containers_usage().virtual_mb()},
+        {"containersCPUUsage", node.containers_usage().cores()}}},
+      {"usedResource", ResourceJson(used, visit.types)},
+      {"availableResource", ResourceJson(free, visit.types)},
+      {"totalResource", ResourceJson(total, visit.types)}};
+  if (!node.labels().empty())
+    json["nodeLabels"] = boost::json::array(node.labels().begin(), node.labels().end());
+  return json;
+}
+
+Answer ListNodes(Visit& visit) {
+  std::set<wire::NodeState> states;
+  for (const std::string& name : SplitList(visit.Query("states"))) {
+    wire::NodeState state{};
+    if (!wire::NodeState_Parse("NODE_" + boost::to_upper_copy(name), &state))
+      return Invalid("there is no node state {}", name);
+    states.insert(state);
+  }
+  std::string text;
+  HEDDLE_TRY(visit.ForEachNode([&](const wire::NodeReport& node) {
+    if (states.empty() || states.contains(node.state()))
+      text.append(text.empty() ? R"({"nodes":{"node":[)" : ",")
+          .append(JsonText(NodeJson(visit, node)));
+  }));
+  http::Response response = http::Json({{"nodes", boost::json::object()}});
+  if (!text.empty()) response.body = std::move(text) + "]}}";
+  return response;
+}
+
+Result<wire::NodeReport> FindNode(const Visit& visit) {
+  HEDDLE_ASSIGN(const NodeId id, ParseAddress(visit.stars[0]));
+  Result<wire::NodeReport> found = Fail(Code::kNotFound, "nodeId, {}, is not found", id);
+  HEDDLE_TRY(visit.ForEachNode([&](const wire::NodeReport& node) {
+    if (FromWire(node.id()) == id) found = node;
+  }));
+  return found;
+}
+
+Answer ShowNode(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::NodeReport node, FindNode(visit));
+  return http::Json({{"node", NodeJson(visit, node)}});
+}
+
+struct LabelledNodes {
+  boost::json::object label;
+  boost::json::array nodes = {};
+  Resource free = {};
+};
+using Labelling = std::map<std::string, LabelledNodes>;
+
+Result<Labelling> ReadLabelling(const Visit& visit) {
+  HEDDLE_ASSIGN(const wire::LabelsResponse labels, visit.Call(wire::kGetLabels));
+  Labelling labelling;
+  for (const wire::Label& label : labels.labels())
+    labelling[label.name()].label = {{"name", label.name()},
+                                     {"exclusivity", label.exclusive() ? "true" : "false"}};
+  HEDDLE_TRY(visit.ForEachNode([&](const wire::NodeReport& node) {
+    if (node.labels().empty() || !labelling.contains(node.labels(0))) return;
+    labelling[node.labels(0)].nodes.emplace_back(ToString(FromWire(node.id())));
+    labelling[node.labels(0)].free +=
+        Max(visit.Amounts(node.capacity()) - visit.Amounts(node.used()), {});
+  }));
+  return labelling;
+}
+
+// On these routes YARN has every number in quotes.
+boost::json::value Quoted(boost::json::value value) {
+  if (value.is_number()) return boost::json::value(serialize(value));
+  if (value.is_object()) {
+    for (auto& field : value.get_object()) field.value() = Quoted(field.value());
+  } else if (value.is_array()) {
+    for (boost::json::value& element : value.get_array()) element = Quoted(element);
+  }
+  return value;
+}
+
+boost::json::value PartitionJson(const Visit& visit, const LabelledNodes& entry) {
+  return Quoted({{"resourceAvailable", ResourceJson(entry.free, visit.types)}});
+}
+
+Answer ListLabels(Visit& visit) {
+  HEDDLE_ASSIGN(Labelling labelling, ReadLabelling(visit));
+  boost::json::array list;
+  for (auto& [name, entry] : labelling) {
+    entry.label["partitionInfo"] = PartitionJson(visit, entry);
+    list.push_back(entry.label);
+  }
+  return http::Json(http::Listed("nodeLabelInfo", http::OneOrMany(list)));
+}
+
+Answer MapNodesToLabels(Visit& visit) {
+  HEDDLE_ASSIGN(const Labelling labelling, ReadLabelling(visit));
+  boost::json::array list;
+  for (const auto& [name, entry] : labelling) {
+    for (const boost::json::value& node : entry.nodes)
+      list.push_back({{"key", node}, {"value", {{"nodeLabelInfo", entry.label}}}});
+  }
+  return http::Json({{"nodeToLabels", http::Listed("entry", http::OneOrMany(list))}});
+}
+
+Answer MapLabelsToNodes(Visit& visit) {
+  HEDDLE_ASSIGN(const Labelling labelling, ReadLabelling(visit));
+  const std::vector<std::string> wanted = SplitList(visit.Query("labels"));
+  boost::json::array list;
+  for (const auto& [name, entry] : labelling) {
+    if (!entry.nodes.empty() && (wanted.empty() || std::ranges::count(wanted, name) > 0))
+      list.push_back({{"key", entry.label},
+                      {"value",
+                       {{"nodes", http::OneOrMany(entry.nodes)},
+                        {"partitionInfo", PartitionJson(visit, entry)}}}});
+  }
+  return http::Json({{"labelsToNodes", http::Listed("entry", http::OneOrMany(list))}});
+}
+
+Answer ShowNodeLabel(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::NodeReport node, FindNode(visit));
+  HEDDLE_ASSIGN(Labelling labelling, ReadLabelling(visit));
+  return http::Json(node.labels().empty()
+                        ? boost::json::object()
+                        : http::Listed("nodeLabelInfo", labelling[node.labels(0)].label));
+}
+
+Answer AddLabels(Visit& visit) {
+  wire::AddLabelsRequest request;
+  for (const JsonPart& entry : visit.Body()["nodeLabelInfo"].List()) {
+    wire::Label& label = *request.add_labels();
+    label.set_name(entry["name"].Text());
+    label.set_exclusive(entry["exclusivity"].Boolean(true));
+  }
+  if (request.labels().empty()) return Invalid("the body has no nodeLabelInfo");
+  HEDDLE_TRY(visit.Call(wire::kAddLabels, request));
+  return http::Response();
+}
+
+Answer RemoveLabels(Visit& visit) {
+  wire::RemoveLabelsRequest request;
+  for (const std::string& name : SplitList(visit.Query("labels"))) request.add_names(name);
+  HEDDLE_TRY(visit.Call(wire::kRemoveLabels, request));
+  return http::Response();
+}
+
+Answer ReplaceLabels(Visit& visit) {
+  std::map<std::string, std::vector<std::string>> wanted;
+  if (!visit.stars.empty()) {
+    wanted[visit.stars[0]] = SplitList(visit.Query("labels"));
+  } else {
+    for (const JsonPart& entry : visit.Body()["nodeToLabels"].List()) {
+      std::vector<std::string>& labels = wanted[entry["nodeId"].Text()];
+      for (const JsonPart& label : entry["labels"].List()) labels.push_back(label.Text());
+    }
+  }
+  wire::LabelNodesRequest request;
+  for (const auto& [name, labels] : wanted) {
+    HEDDLE_ASSIGN(const NodeId id, ParseAddress(name, 0));
+    wire::NodeLabels& entry = *request.add_nodes();
+    ToWire(id, entry.mutable_node());
+    entry.mutable_labels()->Add(labels.begin(), labels.end());
+  }
+  HEDDLE_TRY(visit.Call(wire::kLabelNodes, request));
+  return http::Response();
+}
+
+}  // namespace
+
+Routes NodeRoutes() {
+  return {{"GET", "ws/v1/cluster/nodes", ListNodes},
+          {"GET", "ws/v1/cluster/nodes/*", ShowNode},
+          {"GET", "ws/v1/cluster/get-node-labels", ListLabels},
+          {"GET", "ws/v1/cluster/get-node-to-labels", MapNodesToLabels},
+          {"GET", "ws/v1/cluster/label-mappings", MapLabelsToNodes},
+          {"GET", "ws/v1/cluster/nodes/*/get-labels", ShowNodeLabel},
+          {"POST", "ws/v1/cluster/add-node-labels", AddLabels},
+          {"POST", "ws/v1/cluster/remove-node-labels", RemoveLabels},
+          {"POST", "ws/v1/cluster/nodes/*/replace-labels", ReplaceLabels},
+          {"POST", "ws/v1/cluster/replace-node-to-labels", ReplaceLabels}};
+}
+
+}  // namespace heddle::web

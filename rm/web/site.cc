@@ -1,0 +1,163 @@
+#include "rm/web/site.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/config/addresses.h"
+#include "common/config/keys.h"
+#include "common/json_part.h"
+#include "common/text.h"
+#include "rm/web/visit.h"
+
+namespace heddle::web {
+namespace {
+
+constexpr int kMostWaiting = 256;
+
+const Routes& AllRoutes() {
+  static const Routes all = [] {
+    Routes routes;
+    for (const auto list :
+         {ApplicationRoutes, SubmissionRoutes, ClusterRoutes, NodeRoutes, SchedulerRoutes,
+          JobRoutes, DashboardRoutes, MetricRoutes, ProxyRoutes, PageRoutes})
+      std::ranges::copy(list(), std::back_inserter(routes));
+    return routes;
+  }();
+  return all;
+}
+
+Result<> LearnTypes(Visit& visit) {
+  HEDDLE_ASSIGN(const wire::ResourceTypesResponse declared, visit.Call(wire::kGetResourceTypes));
+  HEDDLE_ASSIGN(visit.types, FromWire(declared.types()));
+  return {};
+}
+
+Answer Follow(const Route& route, Visit& visit) {
+  if (!rpc::IsUserName(visit.user)) return Invalid("user.name is not a user name");
+  if (route.kind != Route::kOwn) HEDDLE_TRY(LearnTypes(visit));
+  try {
+    return route.answer(visit);
+  } catch (const BadJson& fault) {
+    return Invalid("{}", fault.what());
+  }
+}
+
+Result<> TakeSample(Visit visit) {
+  HEDDLE_TRY(LearnTypes(visit));
+  HEDDLE_ASSIGN(const wire::Overview overview, visit.Call(wire::kGetOverview));
+  visit.context.history.Add({WallTime(), visit.Amounts(overview.holdings().used()),
+                             visit.Amounts(overview.holdings().pending()),
+                             visit.Amounts(overview.total())});
+  return {};
+}
+
+}  // namespace
+
+struct Site::State {
+  struct Lane {
+    WorkerPool workers;
+    int waiting = 0;
+  };
+
+  State(Site& owner, EventLoop& events, const Configuration& config,
+        std::vector<const rpc::Server*> servers, bool is_router)
+      : site(owner),
+        loop(events),
+        context{is_router ? Daemon::kRouter : Daemon::kManager, config,
+                Backend(loop, std::move(servers))},
+        anonymous(SettingsReader(config).Text(keys::kWebUser)),
+        sampler(loop),
+        plain{WorkerPool(loop, 2)},
+        slow{WorkerPool(loop, 6)} {}
+
+  void Take(http::Request request, const http::Reply& reply) {
+    std::vector<std::string> allowed;
+    for (const Route& route : AllRoutes()) {
+      std::optional<std::vector<std::string>> stars = http::Match(route.pattern, request.path);
+      if (!stars) continue;
+      allowed.emplace_back(route.method);
+      if (request.method != route.method) continue;
+      const std::string user =
+          request.query.contains("user.name") ? request.query["user.name"] : anonymous;
+      return Start(
+          route,
+          std::make_shared<Visit>(Visit{context, std::move(request), user, std::move(*stars)}),
+          reply);
+    }
+    if (allowed.empty()) return reply(http::Refusal(404, "there is no such route"));
+    http::Response refusal =
+        http::Refusal(405, fmt::format("this route takes {}", fmt::join(allowed, ", ")));
+    refusal.headers["Allow"] = fmt::format("{}", fmt::join(allowed, ", "));
+    reply(std::move(refusal));
+  }
+
+  void Start(const Route& route, const std::shared_ptr<Visit>& visit, const http::Reply& reply) {
+    Lane& lane = route.kind == Route::kSlow ? slow : plain;
+    if (lane.waiting >= kMostWaiting)
+      return reply(
+          http::Refusal(429, fmt::format("{} requests are waiting already", kMostWaiting)));
+    ++lane.waiting;
+    lane.workers.Run(
+        [&route, visit] { return std::make_shared<Answer>(Follow(route, *visit)); },
+        [this, &lane, visit, reply](const std::shared_ptr<Answer>& answer) {
+          --lane.waiting;
+          reply(*answer ? std::move(**answer) : Explain(answer->error(), visit->request));
+        });
+  }
+
+  http::Response Explain(const Error& error, const http::Request& request) const {
+    const std::optional<std::string> active =
+        error.code == Code::kStandby ? site.find_active() : std::nullopt;
+    SettingsReader read(context.config);
+    const std::vector<std::string> ids = read.List(keys::kManagerIds);
+    const std::vector<Address> addresses = ReadManagerAddresses(read, keys::kWebAddress);
+    for (size_t index = 0; index < std::min(ids.size(), addresses.size()); ++index) {
+      if (ids[index] != active) continue;
+      const std::string url = fmt::format("http://{}{}", addresses[index], request.target);
+      return {.status = 307,
+              .body = fmt::format("This is standby RM. The redirect url is: {}\n", url),
+              .headers = {{"Location", url}}};
+    }
+    return http::Refusal(error);
+  }
+
+  void Sample() {
+    plain.workers.Run([this] { return TakeSample({context, {}, AccountName()}); },
+                      [this](const Result<>& /*taken*/) {
+                        sampler.After(History::kInterval, [this] { Sample(); });
+                      });
+  }
+
+  Site& site;
+  EventLoop& loop;
+  Context context;
+  std::string anonymous;
+  Timer sampler;
+  std::unique_ptr<Listener> listener;
+  Lane plain;
+  Lane slow;
+};
+
+Site::Site(EventLoop& loop, const Configuration& config, std::vector<const rpc::Server*> servers,
+           bool is_router)
+    : state_(std::make_unique<State>(*this, loop, config, std::move(servers), is_router)) {}
+
+Site::~Site() { state_->context.backend.Close(); }
+
+Result<> Site::Listen(const Address& address) {
+  Context& context = state_->context;
+  if (context.daemon == Daemon::kRouter ||
+      SettingsReader(context.config).Boolean(keys::kFederation)) {
+    HEDDLE_ASSIGN(context.federation, state::FederationStore::Open(context.config));
+  }
+  HEDDLE_ASSIGN(state_->listener, http::ServeLater(state_->loop, address,
+                                                   std::bind_front(&State::Take, state_.get())));
+  state_->sampler.After(1s, [this] { state_->Sample(); });
+  return {};
+}
+
+}  // namespace heddle::web

@@ -1,0 +1,63 @@
+#include "rm/web/visit.h"
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace heddle::web {
+namespace {
+
+constexpr int32_t kPageLength = 200;
+
+}  // namespace
+
+std::string Visit::Query(const std::string& name) const {
+  const auto found = request.query.find(name);
+  return found == request.query.end() ? "" : found->second;
+}
+
+Result<wire::ApplicationRequest> Visit::About() const {
+  HEDDLE_ASSIGN(const ApplicationId id, ParseApplicationId(stars.at(0)));
+  wire::ApplicationRequest about;
+  ToWire(id, about.mutable_id());
+  return about;
+}
+
+Result<wire::ApplicationReport> Visit::Report() const {
+  HEDDLE_ASSIGN(const wire::ApplicationRequest about, About());
+  HEDDLE_ASSIGN(wire::ApplicationResponse response, Call(wire::kGetApplication, about));
+  return std::move(*response.mutable_report());
+}
+
+Result<> Visit::ForEachApplication(
+    wire::ApplicationsRequest filter,
+    const std::function<void(const wire::ApplicationReport&)>& take) const {
+  for (int64_t left = filter.has_limit() ? filter.limit() : INT64_MAX; left > 0;) {
+    filter.set_limit(std::min<int64_t>(left, kPageLength));
+    HEDDLE_ASSIGN(const wire::ApplicationsResponse page, Call(wire::kGetApplications, filter));
+    if (page.reports().empty()) break;
+    std::ranges::for_each(page.reports(), take);
+    left -= page.reports_size();
+    *filter.mutable_before() = page.reports().rbegin()->id();
+  }
+  return {};
+}
+
+Result<> Visit::ForEachNode(const std::function<void(const wire::NodeReport&)>& take) const {
+  wire::NodesRequest range;
+  for (range.set_count(kPageLength);; range.set_first(range.first() + kPageLength)) {
+    HEDDLE_ASSIGN(const wire::NodesResponse page, Call(wire::kGetNodes, range));
+    if (page.reports().empty()) return {};
+    std::ranges::for_each(page.reports(), take);
+  }
+}
+
+std::string Visit::Url(std::string_view path) const {
+  const auto host = request.headers.find("host");
+  return host == request.headers.end() ? std::string(path)
+                                       : fmt::format("http://{}{}", host->second, path);
+}
+
+}  // namespace heddle::web

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/config/configuration.h"
+#include "common/http/rest.h"
+#include "common/json_part.h"
+#include "common/resources/resource_json.h"
+#include "common/rpc/codec.h"
+#include "common/rpc/protocols.h"
+#include "proto/heddle/control.pb.h"
+#include "rm/web/backend.h"
+#include "rm/web/history.h"
+#include "state/federation_store.h"
+
+namespace heddle::web {
+
+enum class Daemon : uint8_t { kManager, kRouter };
+
+// What all requests share.
+struct Context {
+  Daemon daemon;
+  Configuration config;
+  Backend backend;
+  History history = {};
+  std::unique_ptr<state::FederationStore> federation = nullptr;
+  Time started = WallTime();
+};
+
+// One request, on one of the web's threads.
+struct Visit {
+  template <typename Request, typename Response>
+  Result<Response> Call(const rpc::Method<Request, Response>& method,
+                        const Request& request = {}) const {
+    return context.backend.Call(user, method, request);
+  }
+
+  std::string Query(const std::string& name) const;
+  JsonPart Body() const { return JsonPart::Parse(request.body, "the body"); }
+  // The application that the path's first star names.
+  Result<wire::ApplicationRequest> About() const;
+  Result<wire::ApplicationReport> Report() const;
+  // These two ask for a page at a time, so that a long listing never holds up the scheduler.
+  Result<> ForEachApplication(
+      wire::ApplicationsRequest filter,
+      const std::function<void(const wire::ApplicationReport&)>& take) const;
+  Result<> ForEachNode(const std::function<void(const wire::NodeReport&)>& take) const;
+
+  Resource Amounts(const wire::Resource& resource) const {
+    return FromWire(resource, types).value_or(ResourceSpec()).amounts;
+  }
+  boost::json::object Json(const wire::Resource& resource) const {
+    return ResourceJson(Amounts(resource), types);
+  }
+  // As the caller has reached this server.
+  std::string Url(std::string_view path) const;
+
+  Context& context;
+  http::Request request;
+  std::string user;
+  std::vector<std::string> stars = {};
+  ResourceTypes types = {};
+};
+
+using Answer = Result<http::Response>;
+
+struct Route {
+  const char* method;
+  const char* pattern;
+  Answer (*answer)(Visit&);
+  // kOwn is also served by a standby; kSlow waits for a node or a master, on threads of its own.
+  enum Kind : uint8_t { kPlain, kOwn, kSlow } kind = kPlain;
+};
+using Routes = std::vector<Route>;
+
+Routes ApplicationRoutes();
+Routes SubmissionRoutes();
+Routes ClusterRoutes();
+Routes NodeRoutes();
+Routes SchedulerRoutes();
+Routes JobRoutes();
+Routes DashboardRoutes();
+Routes MetricRoutes();
+Routes ProxyRoutes();
+Routes PageRoutes();
+
+// APPLICATION_RUNNING becomes RUNNING.
+inline std::string ShortName(const std::string& name) { return name.substr(name.find('_') + 1); }
+
+}  // namespace heddle::web

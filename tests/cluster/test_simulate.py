@@ -1,0 +1,113 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from local_cluster import BIN, ROOT, heddle, write_xml
+
+PREFIX = "yarn.scheduler.capacity.root"
+ONE_NODE = ["--nodes=1", "--node-resources=memory=8G,vcores=8"]
+
+
+def job(queue, start, count, seconds, **more):
+    task = {"count": count, "container.duration.ms": 1000 * seconds}
+    return {"job.start.ms": 1000 * start, "job.queue.name": queue, "job.tasks": [task]} | more
+
+
+def trace(folder, *jobs):
+    (folder / "trace.json").write_text("\r\n".join(json.dumps(each) for each in jobs))
+    return folder / "trace.json"
+
+
+def simulate(home, *arguments):
+    return json.loads(heddle(home, "simulate", "--json", *arguments).stdout)
+
+
+def test_waits_and_use_are_those_that_can_be_worked_out_by_hand(tmp_path):
+    [run] = simulate(tmp_path, trace(tmp_path, job("etl", 5, 14, 10)), *ONE_NODE)
+    [queue] = run["queues"]
+    assert (run["lengthMs"], queue["containers"], queue["meanUse"]) == (20000, 14, 1)
+    assert queue["containerWaitMs"] == {"mean": 5000, "p95": 10000, "max": 10000}
+
+
+def test_preemption_shortens_the_owners_wait(tmp_path):
+    for name, preempts in [("calm", "false"), ("<stern>", "true")]:
+        queues = {
+            f"{PREFIX}.queues": "a,b",
+            f"{PREFIX}.a.capacity": 50,
+            f"{PREFIX}.b.capacity": 50,
+            f"{PREFIX}.a.user-limit-factor": 2,
+        }
+        write_xml(
+            tmp_path / name / "capacity-scheduler.xml",
+            queues | {"yarn.resourcemanager.scheduler.monitor.enable": preempts},
+        )
+    file = trace(tmp_path, job("a", 0, 7, 1000), job("b", 10, 3, 10), job("absent", 0, 1, 1))
+    arguments = [file, *ONE_NODE, "--conf", tmp_path / "calm", "--compare", tmp_path / "<stern>"]
+    calm, stern = simulate(tmp_path, *arguments, "--chart", tmp_path / "use.svg")
+    assert (calm["queues"][0]["preemptions"], stern["queues"][0]["preemptions"]) == (0, 4)
+    assert calm["queues"][1]["masterWaitMs"]["max"] == 990000
+    assert stern["queues"][1]["masterWaitMs"]["max"] < 20000
+    assert len(ElementTree.parse(tmp_path / "use.svg").findall(".//{*}polygon")) == 4
+    table = heddle(tmp_path, "simulate", *arguments)
+    assert table.stdout.count("root.b") == 2 and "1 job(s) refused" in table.stderr
+
+
+def test_a_job_that_can_never_run_is_explained(tmp_path):
+    whole_node = {"job.tasks": [{"container.duration.ms": 1, "container.memory-mb": 8192}]}
+    [run] = simulate(tmp_path, trace(tmp_path, job("a", 0, 1, 1, **whole_node)), *ONE_NODE)
+    assert run["queues"][0]["unfinished"] == 1 and "8192" in run["stuck"]
+
+
+def test_a_fault_names_its_line_and_field(tmp_path):
+    done = heddle(
+        tmp_path, "simulate", trace(tmp_path, job("a", 0, 1, 1), job("a", 0, -1, 1)), check=False
+    )
+    assert (
+        done.returncode == 1
+        and "trace.json:2: job.tasks.0.count: it has to be from 0" in done.stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "jobs"),
+    [
+        ("inputsls", 2),
+        ("dynoyarn-workload", 2),
+        ("syn", 10),
+        ("syn_generic", 10),
+        ("syn_stream", 5),
+    ],
+)
+@pytest.mark.parametrize("nodes", ["nodes", "nodes-with-resources"])
+def test_public_workloads(tmp_path, name, jobs, nodes):
+    if not (corpus := os.environ.get("HEDDLE_CORPUS")):
+        pytest.skip("HEDDLE_CORPUS is not set")
+    folder = Path(corpus, "sls")
+    [run] = simulate(tmp_path, folder / f"{name}.json", "--topology", folder / f"{nodes}.json")
+    assert sum(queue["applications"] - queue["unfinished"] for queue in run["queues"]) == jobs
+
+
+def test_what_a_cluster_ran_can_be_replayed(cluster, tmp_path):
+    cluster("run", "-n", 3, "--resources=memory=2G", "--", "true")
+    cluster("simulate", "--export", tmp_path / "ran.json")
+    [run] = simulate(tmp_path, tmp_path / "ran.json")
+    assert run["capacity"] == {"memory-mb": 16384, "vcores": 16, "yarn.io/gpu": 2}
+    assert [(queue["applications"], queue["containers"]) for queue in run["queues"]] == [(1, 3)]
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [("ap", "app"), ("app ex", "explain"), ("run --ga", "--gang"), ("run -- l", "")],
+)
+def test_bash_completes_commands_and_flags(words, expected):
+    script = f""". "$0"; COMP_WORDS=(heddle {words}); COMP_CWORD={len(words.split())}
+        _heddle; echo ${{COMPREPLY[@]}}"""
+    output = subprocess.check_output(
+        ["bash", "-c", script, ROOT / "packaging/heddle.bash"],
+        env={"PATH": f"{BIN}:/bin"},
+        text=True,
+    )
+    assert output.strip() == expected

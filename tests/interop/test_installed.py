@@ -1,0 +1,54 @@
+"""Heddle outside the checkout: from `cmake --install`, and from the Debian package."""
+
+import subprocess
+
+import pytest
+from harness import HEDDLE, REPO
+from local_cluster import environment
+
+PROJECT = """\
+cmake_minimum_required(VERSION 3.25)
+project(Greeter LANGUAGES C CXX)
+find_package(Heddle REQUIRED)
+add_executable(greeter {source})
+target_link_libraries(greeter PRIVATE Heddle::client)
+"""
+
+
+def run(folder, *command):
+    done = subprocess.run(
+        command, cwd=folder, env=environment(folder), capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def check_prefix(folder, prefix):
+    heddle = prefix / "bin/heddle"
+    assert run(
+        folder, heddle, "local", "--", "heddle", "run", "--", "printenv", "HEDDLE_BIN_DIR"
+    ).strip() == str(heddle.parent)
+    (folder / "CMakeLists.txt").write_text(
+        PROJECT.format(source=prefix / "share/doc/heddle/example_main.cc")
+    )
+    run(folder, "cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run(folder, "cmake", "--build", "build")
+    assert "SUCCEEDED" in run(
+        folder, heddle, "local", "--", "sh", "-c", "build/greeter && heddle app list"
+    )
+
+
+def test_cmake_install(tmp_path):
+    run(tmp_path, "cmake", "--install", HEDDLE.parents[1], "--prefix", tmp_path / "prefix")
+    check_prefix(tmp_path, tmp_path / "prefix")
+
+
+@pytest.mark.slow
+def test_debian_package(tmp_path):
+    package = run(REPO, "scripts/package").strip()
+    assert "librocksdb" in run(tmp_path, "dpkg-deb", "--field", package, "Depends")
+    run(tmp_path, "dpkg-deb", "--extract", package, "root")
+    check_prefix(tmp_path, tmp_path / "root/usr")
+    assert "warning:" not in run(
+        tmp_path, "root/usr/bin/heddle", "config", "check", "root/etc/heddle"
+    )
