@@ -1,7 +1,7 @@
 #include "common/text.h"
 
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
+#include <boost/locale/utf.hpp>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -106,7 +106,18 @@ std::string Printable(std::string_view text) {
 }
 
 std::string ValidUtf8(std::string_view text) {
-  return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
+  using boost::locale::utf::utf_traits;
+  std::string valid;
+  valid.reserve(text.size());
+  // A failed decoding may have taken a quote, so it goes on from the very next byte.
+  for (const char* start = text.begin(); start != text.end();) {
+    const char* next = start;
+    const bool whole =
+        boost::locale::utf::is_valid_codepoint(utf_traits<char>::decode(next, text.end()));
+    if (whole) valid.append(start, next);
+    start = whole ? next : start + 1;
+  }
+  return valid;
 }
 
 size_t EditDistance(std::string_view a, std::string_view b) {

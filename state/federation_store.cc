@@ -127,7 +127,10 @@ Result<> FederationStore::Deregister(const std::string& id, stored::SubCluster::
     return Invalid("{} is not a final state", stored::SubCluster::State_Name(state));
   HEDDLE_ASSIGN(const std::shared_ptr<ZooKeeper> zookeeper, Session());
   const std::string path = PathOf("members", id);
-  HEDDLE_ASSIGN(const ZooKeeper::Node node, zookeeper->Get(path).In("sub-cluster " + id));
+  Result<ZooKeeper::Node> found = zookeeper->Get(path);
+  if (!found && found.error().code == Code::kNotFound)
+    return Fail(Code::kNotFound, "there is no sub-cluster {}", id);
+  HEDDLE_ASSIGN(const ZooKeeper::Node node, std::move(found));
   stored::SubCluster member;
   HEDDLE_TRY(Decode(path, node.data, member));
   if (unless_after && FromMillis(member.heartbeat_ms()) > *unless_after) return {};

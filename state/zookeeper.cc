@@ -5,11 +5,14 @@
 
 #include "common/config/keys.h"
 #include "common/config/settings_reader.h"
+#include "common/files.h"
+#include "common/text.h"
 
 namespace heddle::state {
 namespace {
 
 constexpr int kFirstBuffer = 4096;
+constexpr std::string_view kDigestPrefix = "digest:";
 
 Result<> FromZooKeeper(int status, const std::string& path) {
   if (status == ZOK) return {};
@@ -28,16 +31,28 @@ Result<> FromZooKeeper(int status, const std::string& path) {
 
 Result<ZooKeeperSettings> ReadZooKeeperSettings(const Configuration& config) {
   SettingsReader read(config);
-  const ZooKeeperSettings settings{fmt::format("{}", fmt::join(read.List(keys::kZooKeeper), ",")),
-                                   read.Milliseconds(keys::kZooKeeperTimeout),
-                                   static_cast<size_t>(read.Integer(keys::kMaxZnode))};
+  ZooKeeperSettings settings{fmt::format("{}", fmt::join(read.List(keys::kZooKeeper), ",")),
+                             read.Milliseconds(keys::kZooKeeperTimeout),
+                             static_cast<size_t>(read.Integer(keys::kMaxZnode))};
   if (settings.servers.empty())
     read.Refuse(keys::kZooKeeper.name, "failover and federation need ZooKeeper's servers here");
+  std::string secret = read.Text(keys::kZooKeeperSecret);
+  if (secret.starts_with('@'))
+    secret = Trim(
+        read.Accept(keys::kZooKeeperSecret.name, ReadText(config.directory() / secret.substr(1)))
+            .value_or(""));
+  if (secret.starts_with(kDigestPrefix) &&
+      secret.find(':', kDigestPrefix.size()) != std::string::npos) {
+    settings.login = secret.substr(kDigestPrefix.size());
+  } else if (!read.Text(keys::kZooKeeperSecret).empty()) {
+    read.Refuse(keys::kZooKeeperSecret.name, "expected digest:USER:PASSWORD");
+  }
   return read.Finish(settings);
 }
 
 struct ZooKeeper::Handle {
   zhandle_t* session;
+  const ACL_vector* acl;
 };
 
 Result<std::shared_ptr<ZooKeeper>> ZooKeeper::Connect(const ZooKeeperSettings& settings,
@@ -52,7 +67,14 @@ Result<std::shared_ptr<ZooKeeper>> ZooKeeper::Connect(const ZooKeeperSettings& s
   zhandle_t* session =
       zookeeper_init(settings.servers.c_str(), on_event, static_cast<int>(settings.timeout.count()),
                      nullptr, zookeeper.get(), 0);
-  if (session != nullptr) zookeeper->handle_ = std::make_unique<Handle>(session);
+  const std::string& login = settings.login;
+  if (session != nullptr) {
+    zookeeper->handle_ = std::make_unique<Handle>(
+        session, login.empty() ? &ZOO_OPEN_ACL_UNSAFE : &ZOO_CREATOR_ALL_ACL);
+    if (!login.empty())
+      zoo_add_auth(session, "digest", login.data(), static_cast<int>(login.size()), nullptr,
+                   nullptr);
+  }
   for (const Time end = SteadyTime() + patience; session != nullptr && SteadyTime() < end;
        zookeeper->AwaitEvent(end - SteadyTime())) {
     if (zoo_state(session) == ZOO_CONNECTED_STATE) return zookeeper;
@@ -101,7 +123,7 @@ Result<int32_t> ZooKeeper::Apply(const std::vector<Operation>& operations) {
     } else if (kind == Kind::kSet) {
       zoo_set_op_init(&calls[index], path.c_str(), data.data(), length, version, &status);
     } else {
-      zoo_create_op_init(&calls[index], path.c_str(), data.data(), length, &ZOO_OPEN_ACL_UNSAFE,
+      zoo_create_op_init(&calls[index], path.c_str(), data.data(), length, handle_->acl,
                          kind == Kind::kCreate ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
     }
   }

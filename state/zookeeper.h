@@ -18,6 +18,7 @@ struct ZooKeeperSettings {
   std::string servers;
   Duration timeout{};
   size_t max_request = 0;
+  std::string login = {};  // USER:PASSWORD. With it, what a session creates is closed to others.
 };
 
 Result<ZooKeeperSettings> ReadZooKeeperSettings(const Configuration& config);

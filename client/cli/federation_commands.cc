@@ -58,6 +58,7 @@ Status ListSubClusters(const CommonOptions& common) {
                      std::to_string(member.available().memory_mb()),
                      FormatTime(member.heartbeat_ms()), addresses});
   }
+  if (federation.members().empty()) PrintNote("no sub-cluster has joined a federation here");
   Print(common.json, json, table);
   return 0;
 }
@@ -93,7 +94,11 @@ Status SetPolicy(const CommonOptions& common, const PolicyOptions& options) {
   HEDDLE_ASSIGN(const std::string parameters, ParametersOf(options));
   HEDDLE_ASSIGN(const federation::Policy policy,
                 federation::ReadPolicy(options.type, parameters)
-                    .In(options.file.empty() ? "the policy is refused" : options.file));
+                    .In(options.file.empty() ? "the policy or its --weights" : options.file));
+  if (!policy.router_weights.empty() &&
+      std::ranges::none_of(policy.router_weights,
+                           [](const auto& entry) { return entry.second > 0; }))
+    return Invalid("no weight is above 0, so no job could run; RejectAll says that");
   HEDDLE_ASSIGN(const stored::Federation federation,
                 AskFederation(common, {"set-policy", options.queue, options.type}, parameters));
   federation::Weights strangers = policy.router_weights;

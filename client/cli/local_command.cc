@@ -37,7 +37,8 @@ void ExportEnvironment(const fs::path& conf) {
 Result<> AwaitSubClusters(const LocalConfig& config, Time since) {
   for (const Time end = SteadyTime() + 1min; SteadyTime() < end;
        std::this_thread::sleep_for(50ms)) {
-    HEDDLE_ASSIGN(const stored::Federation federation, AskFederation({config.conf_dir}));
+    const stored::Federation federation =
+        AskFederation({config.conf_dir}).value_or(stored::Federation());
     size_t nodes = 0;
     for (const stored::SubCluster& member : federation.members()) {
       if (member.state() == stored::SubCluster::SC_RUNNING &&
@@ -46,7 +47,9 @@ Result<> AwaitSubClusters(const LocalConfig& config, Time since) {
     }
     if (nodes >= config.daemons.nodes.size()) return {};
   }
-  return Fail(Code::kSystem, "the sub-clusters have not reported to ZooKeeper");
+  return Fail(
+      Code::kSystem, "the sub-clusters have not reported to ZooKeeper, whose log says:\n{}",
+      Shorten(ReadFile(config.conf_dir.parent_path() / "zookeeper.log").value_or(""), 2000));
 }
 
 Result<> StartDaemons(Supervisor& supervisor, const LocalConfig& config) {

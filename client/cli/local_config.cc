@@ -7,6 +7,7 @@
 #include "common/config/keys.h"
 #include "common/config/resource_settings.h"
 #include "common/config/settings_reader.h"
+#include "common/io/peer_account.h"
 #include "common/resources/syntaxes.h"
 #include "common/text.h"
 
@@ -40,6 +41,12 @@ class LocalConfigWriter {
     Default(keys::kUserHome.name, Variable("HOME").value_or("/"));
     Default("yarn.resourcemanager.connect.retry-interval.ms",
             "500");  // Hadoop's clients wait 30 s.
+    if (const Result<> known = CheckPeersAreKnown()) {
+      Default(keys::kOwnerOnly.name, "true");
+    } else {
+      PrintNote("warning: other accounts on this machine can run commands as you, since " +
+                known.error().message);
+    }
     HEDDLE_TRY(StayOnLoopback(options.subclusters > 0));
     HEDDLE_ASSIGN(result_.daemons, PlanDaemons(dir_, options, config_, result_.ports));
     result_.client_address = SettingsReader(config_).Text(keys::kClientAddress);
@@ -118,9 +125,9 @@ class LocalConfigWriter {
     }
     Force(keys::kManagerHost.name, "127.0.0.1");
     Force(keys::kHighAvailability.name, "false");
-    for (const Key* key :
-         {&keys::kManagerBindHost, &keys::kNodeBindHost, &keys::kNodeHost, &keys::kRouterBindHost,
-          &keys::kFederation, &keys::kZooKeeper, &keys::kManagerId, &keys::kAutomaticFailover})
+    for (const Key* key : {&keys::kManagerBindHost, &keys::kNodeBindHost, &keys::kNodeHost,
+                           &keys::kRouterBindHost, &keys::kFederation, &keys::kZooKeeper,
+                           &keys::kZooKeeperSecret, &keys::kManagerId, &keys::kAutomaticFailover})
       config_.Unset(key->name);
     // In a container this names the proxy on its own node, and anywhere else the manager.
     if (SettingsReader read(config_);

@@ -8,9 +8,12 @@
 #include <utility>
 #include <vector>
 
+#include "client/cli/output.h"
 #include "common/config/keys.h"
 #include "common/config/settings_reader.h"
 #include "common/federation/policy.h"
+#include "common/rpc/sasl.h"
+#include "common/security/signer.h"
 
 namespace heddle::cli {
 namespace {
@@ -38,6 +41,11 @@ class DaemonPlanner {
     const int clusters = std::max(options_.subclusters, 1);
     if (clusters * options_.nodes > kMostLocalNodes)
       return Invalid("there can be {} nodes in all", kMostLocalNodes);
+    if (options_.ha && !ListDirectory(dir_ / "rm-state").empty() &&
+        ListDirectory(dir_ / "zookeeper").empty())
+      PrintNote(
+          "warning: with --ha the state is in ZooKeeper, so this folder's earlier applications do "
+          "not show");
     if (options_.ha || federated()) HEDDLE_TRY(AddZooKeeper());
     for (int cluster = 0; cluster < clusters; ++cluster) HEDDLE_TRY(AddCluster(cluster));
     if (federated()) HEDDLE_TRY(AddRouter());
@@ -85,6 +93,10 @@ class DaemonPlanner {
          Supervisor::Kind::kForeign});
     Share(keys::kZooKeeper.name, fmt::format("127.0.0.1:{}", port));
     ShareDefault(keys::kZooKeeperTimeout, "4000");
+    const fs::path secret = dir_ / "zookeeper.secret";
+    if (!ReadFile(secret))
+      HEDDLE_TRY(WriteFile(secret, "digest:heddle:" + rpc::ToBase64(RandomBytes(24)), 0600));
+    Share(keys::kZooKeeperSecret.name, "@" + secret.string());
     return {};
   }
 

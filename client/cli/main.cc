@@ -37,9 +37,10 @@ class CommandLine {
     AddFederation();
     AddSimulate();
     AddConfig();
-    Command(root_, "top", "Watch the cluster's use, queues and applications", [this] {
-      return ShowTop(common_, once_);
-    }).add_flag("--once", once_, "Print it once, as it does without a terminal");
+    Command(root_, "top", "Watch the cluster's use, queues and applications",
+            [this] { return ShowTop(common_, once_); })
+        .footer("Ctrl-C ends it.")
+        ->add_flag("--once", once_, "Print it once, as it does without a terminal");
   }
 
   int Run(int argc, char** argv) {

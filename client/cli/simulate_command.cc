@@ -1,6 +1,9 @@
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
 #include <boost/json/value_to.hpp>
 #include <cmath>
 #include <deque>
@@ -158,7 +161,8 @@ Status ExportWorkload(const CommonOptions& common, const std::string& file) {
     text += JsonText(job) + '\n';
     ++jobs;
   }
-  HEDDLE_TRY(WriteFile(file, text));
+  HEDDLE_ASSIGN(const Descriptor out, OpenFile(file, O_WRONLY | O_CREAT | O_EXCL, 0644));
+  HEDDLE_TRY(WriteAll(out.get(), text, file));
   std::cout << fmt::format("{} of {} applications are in {}\n", jobs, reports.size(), file);
   return 0;
 }
@@ -186,7 +190,10 @@ Status Simulate(const CommonOptions& common, const SimulateOptions& options) {
   }
   if (common.json) PrintJson(runs);
   if (!options.chart.empty()) HEDDLE_TRY(WriteFile(options.chart, DrawChart(runs)));
-  return 0;
+  const auto fails = [](const boost::json::value& run) {
+    return !run.at("stuck").as_string().empty() || !run.at("refused").as_object().empty();
+  };
+  return std::ranges::any_of(runs, fails) ? 1 : 0;
 }
 
 }  // namespace heddle::cli

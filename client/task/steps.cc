@@ -19,8 +19,7 @@ namespace {
 
 std::optional<std::string> FindOnPath(const std::string& program) {
   for (const std::string& folder : SplitList(Variable("PATH").value_or(""), ":")) {
-    if (const fs::path path = fs::path(folder) / program; access(path.c_str(), X_OK) == 0)
-      return path;
+    if (fs::path path = fs::path(folder) / program; access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;
 }

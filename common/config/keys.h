@@ -20,6 +20,8 @@ inline const Key kAuthentication{"hadoop.security.authentication", kText, "simpl
     "A daemon refuses to start with any other value."};
 inline const Key kTrustNetwork{"heddle.security.trust-network", kBoolean, "false",
     "Lets daemons listen beyond loopback. Whoever reaches them can then run commands."};
+inline const Key kOwnerOnly{"heddle.security.owner-only", kBoolean, "false",
+    "Admits only the daemon's own account and root, on this machine. `heddle local` turns it on."};
 inline const Key kMaxFrame{"ipc.maximum.data.length", Key::Range{65536, 1 << 30}, "16777216",
     "The largest RPC request, in bytes."};
 inline const Key kConnectWait{"yarn.resourcemanager.connect.max-wait.ms", kCountOrNone, "900000",
@@ -37,6 +39,8 @@ inline const Key kClusterId{"yarn.resourcemanager.cluster-id", kText, "",
 inline const Key kAutomaticFailover{"yarn.resourcemanager.ha.automatic-failover.enabled", kBoolean,
     "true", "Without it, a manager stands for election only when it is told to."};
 inline const Key kZooKeeper{"hadoop.zk.address", kText, "", "ZooKeeper's servers, as host:port,..."};
+inline const Key kZooKeeperSecret{"hadoop.zk.auth", kText, "",
+    "digest:USER:PASSWORD, or @FILE for a file with that. Heddle's nodes there are then closed to others."};
 inline const Key kZooKeeperTimeout{"hadoop.zk.timeout-ms", Key::Range{100, 3600000}, "10000",
     "The silence after which the active manager loses its lease."};
 inline const Key kElectionPath{"yarn.resourcemanager.ha.automatic-failover.zk-base-path", kText,

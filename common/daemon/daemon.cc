@@ -13,6 +13,7 @@
 #include "common/config/keys.h"
 #include "common/config/settings_reader.h"
 #include "common/files.h"
+#include "common/io/peer_account.h"
 #include "common/text.h"
 #include "common/version.h"
 
@@ -42,6 +43,10 @@ Result<Configuration> LoadForDaemon(std::span<char*> overrides, Reader reader) {
   // Carrying on would leave open a cluster that its operator believes to be closed.
   if (Lower(SettingsReader(config).Text(keys::kAuthentication)) != "simple") {
     return Invalid("{}: Heddle supports only 'simple'", config.Locate(keys::kAuthentication.name));
+  }
+  if (SettingsReader(config).Boolean(keys::kOwnerOnly)) {
+    HEDDLE_TRY(CheckPeersAreKnown().In(config.Locate(keys::kOwnerOnly.name)));
+    AdmitOnlyOwnAccount();
   }
   return config;
 }

@@ -19,7 +19,7 @@ class Client::Connection final : public Stream::Reader {
   Result<Answer> Fetch(EventLoop& loop, const std::string& request) {
     Parser& parser = parser_.emplace();
     parser.body_limit(uint64_t{64} << 20);
-    parser.header_limit(64 << 10);
+    parser.header_limit(kMaxLines);
     stream_->output() += request;
     stream_->Flush();
     Timer deadline(loop);
@@ -35,8 +35,11 @@ class Client::Connection final : public Stream::Reader {
   size_t Read(std::string_view data) override {
     if (!parser_ || parser_->is_done() || data.empty()) return 0;
     boost::system::error_code error;
-    const size_t taken = parser_->put(boost::asio::buffer(data.data(), data.size()), error);
+    // Beast throws on a field of 64 KiB, and holds trailers and the lines of chunks to no limit.
+    const size_t taken = parser_->put(
+        boost::asio::buffer(data.data(), std::min<size_t>(data.size(), kMaxLines)), error);
     if (error && error != boost::beast::http::error::need_more) trouble_ = error.message();
+    if (taken == 0 && data.size() >= kMaxLines) trouble_ = "its headers are too long";
     return taken;
   }
 
@@ -48,6 +51,7 @@ class Client::Connection final : public Stream::Reader {
   }
 
  private:
+  static constexpr uint32_t kMaxLines = 60 << 10;
   using Parser = boost::beast::http::response_parser<boost::beast::http::string_body>;
 
   std::shared_ptr<Stream> stream_;

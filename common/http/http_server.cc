@@ -27,7 +27,7 @@ namespace beast_http = boost::beast::http;
 constexpr Duration kIdleTime = 30s;
 constexpr size_t kBlockSize = size_t{1} << 20;  // Then other connections get their turn.
 
-constexpr uint32_t kMaxHeaders = 64 << 10;
+constexpr uint32_t kMaxHeaders = 60 << 10;
 constexpr uint64_t kMaxBody = 2 << 20;
 constexpr ptrdiff_t kMaxConnections = 2048;
 
@@ -58,7 +58,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
           if (error == beast_http::error::body_limit)
             return self->Respond(
                 Refusal(413, fmt::format("a request's body may have {} bytes", kMaxBody)));
-          if (error == beast_http::error::header_limit)
+          if (error == beast_http::error::header_limit ||
+              error == beast_http::error::buffer_overflow)
             return self->Respond(
                 Refusal(431, fmt::format("a request's headers may have {} bytes", kMaxHeaders)));
           if (self->parser_->got_some())
@@ -83,6 +84,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   void Route(beast_http::request<beast_http::string_body> message) {
+    idle_.Cancel();
     const auto url = boost::urls::parse_origin_form(message.target());
     if (!url) return Respond(Refusal(400, "the URL is malformed"));
     Request request;
@@ -109,7 +111,11 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   void Respond(Response response) {
-    response_ = std::move(response);
+    const auto too_long = [](const auto& header) { return header.second.size() > kMaxHeaders; };
+    response_ = std::ranges::any_of(response.headers, too_long) ||
+                        response.content_type.size() > kMaxHeaders
+                    ? Refusal(414, "the answer's headers would be too long")
+                    : std::move(response);
     beast_http::response<beast_http::empty_body> head;
     head.result(response_.status);
     head.set(beast_http::field::content_type, response_.content_type);
@@ -169,6 +175,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   // Closing with input unread would reset the connection, and the answer would be lost.
   void Drain() {
+    input_.clear();
     socket_.async_read_some(input_.prepare(16 << 10),
                             [self = shared_from_this()](boost::system::error_code error, size_t) {
                               if (!error) self->Drain();
@@ -178,7 +185,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   Socket socket_;
   Timer idle_;
   std::shared_ptr<Service> service_;
-  boost::beast::flat_buffer input_;
+  // Beast throws on a field of 64 KiB, and holds trailers and the lines of chunks to no limit.
+  boost::beast::flat_buffer input_{kMaxHeaders};
   std::optional<beast_http::request_parser<beast_http::string_body>> parser_;
   bool keep_alive_ = false;
   bool heads_ = false;

@@ -3,19 +3,34 @@
 #include <boost/asio/connect.hpp>
 #include <boost/asio/write.hpp>
 #include <cstring>
+#include <list>
 #include <optional>
 #include <vector>
 
 #include "common/io/acceptor.h"
+#include "common/io/peer_account.h"
 
 namespace heddle {
 namespace {
 
 using boost::asio::ip::tcp;
 
+class SocketStream;
+
+// The connections of one listener that are in the middle of a long message. Beyond the budget the
+// one that began first is dropped, so that peers who never finish cannot keep out those who do.
+struct LongMessages {
+  static constexpr size_t kBudget = size_t{256} << 20;
+
+  size_t bytes = 0;
+  std::list<SocketStream*> streams;
+};
+
 class SocketStream final : public Stream, public std::enable_shared_from_this<SocketStream> {
  public:
-  explicit SocketStream(Socket socket) : socket_(std::move(socket)) {}
+  SocketStream(Socket socket, std::shared_ptr<LongMessages> others)
+      : socket_(std::move(socket)), long_messages_(std::move(others)) {}
+  ~SocketStream() override { Charge(0); }
   SocketStream(EventLoop& loop, Address target)
       : socket_(loop.context()), target_(std::move(target)), busy_(true) {}
 
@@ -134,9 +149,24 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
     if (reader_ != nullptr && starved) Receive();
   }
 
+  void Charge(size_t bytes) {
+    if (long_messages_ == nullptr || bytes == charged_) return;
+    std::list<SocketStream*>& streams = long_messages_->streams;
+    if (charged_ == 0) place_ = streams.insert(streams.end(), this);
+    if (bytes == 0) streams.erase(place_);
+    long_messages_->bytes += bytes - std::exchange(charged_, bytes);
+    while (bytes > 0 && long_messages_->bytes > LongMessages::kBudget && streams.size() > 1) {
+      SocketStream* eldest =
+          streams.front() == this ? *std::next(streams.begin()) : streams.front();
+      eldest->Charge(0);
+      eldest->Close();
+    }
+  }
+
   void Receive() {
     if (filled_ == 0 && input_.size() > kKeptBuffer) input_ = std::vector<char>();
     if (filled_ == input_.size()) input_.resize(std::max(kSmallBuffer, 2 * input_.size()));
+    Charge(input_.size() > kKeptBuffer ? input_.size() : 0);
     socket_.async_read_some(
         boost::asio::buffer(input_) + filled_,
         [self = shared_from_this()](boost::system::error_code error, size_t count) {
@@ -169,6 +199,9 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
   }
 
   Socket socket_;
+  std::shared_ptr<LongMessages> long_messages_;
+  std::list<SocketStream*>::iterator place_;
+  size_t charged_ = 0;
   std::optional<Address> target_;
   std::shared_ptr<Reader> reader_;
   std::vector<char> input_;
@@ -214,7 +247,7 @@ class SocketListener final : public Listener {
         return;
       }
       Accept();
-      on_accept_(std::move(socket));
+      if (IsAdmitted(socket.native_handle())) on_accept_(std::move(socket));
     });
   }
 
@@ -242,9 +275,12 @@ Result<std::unique_ptr<Listener>> ListenForSockets(EventLoop& loop, const Addres
 
 Result<std::unique_ptr<Listener>> Listen(EventLoop& loop, const Address& address,
                                          std::function<void(std::shared_ptr<Stream>)> on_accept) {
-  return ListenForSockets(loop, address, [on_accept = std::move(on_accept)](Socket socket) {
-    on_accept(std::make_shared<SocketStream>(std::move(socket)));
-  });
+  return ListenForSockets(
+      loop, address,
+      [on_accept = std::move(on_accept),
+       long_messages = std::make_shared<LongMessages>()](Socket socket) {
+        on_accept(std::make_shared<SocketStream>(std::move(socket), long_messages));
+      });
 }
 
 std::shared_ptr<Stream> Connect(EventLoop& loop, const Address& address) {

@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "common/yaml.h"
 
 namespace heddle::jobs {
 namespace {
@@ -26,6 +27,13 @@ void JoinSurrogates(std::string& json) {
   }
 }
 
+// Aliases let a small file stand for a huge one.
+void CountVisit(Field::Findings& findings, size_t bytes) {
+  constexpr size_t kBytesPerVisit = 64;
+  if ((findings.visits += static_cast<int64_t>(1 + bytes / kBytesPerVisit)) > kMaxVisits)
+    throw YAML::Exception(YAML::Mark(), "the file is too large once its aliases are unfolded");
+}
+
 void AddFinding(std::vector<std::string>& findings, std::string text) {
   if (findings.size() < kMaxFindings && std::ranges::find(findings, text) == findings.end())
     findings.push_back(std::move(text));
@@ -35,8 +43,7 @@ void AddFinding(std::vector<std::string>& findings, std::string text) {
 
 Field::Field(const YAML::Node& node, std::string path, int line, Findings& findings)
     : node_(node), path_(std::move(path)), line_(line), findings_(&findings) {
-  if (++findings.visits > kMaxVisits)
-    throw YAML::Exception(YAML::Mark(), "the file is too large once its aliases are unfolded");
+  CountVisit(findings, path_.size());
 }
 
 Field Field::Child(const YAML::Node& node, std::string path, const YAML::Node& marked) const {
@@ -59,6 +66,7 @@ Field Field::operator[](std::string_view name) const {
 std::string Field::Text(std::string_view fallback) const {
   if (present() && !node_.IsScalar()) Refuse("expected a single value");
   if (!present() || !node_.IsScalar()) return std::string(fallback);
+  CountVisit(*findings_, node_.Scalar().size());
   if (node_.Scalar().find('\0') != std::string::npos) Refuse("it holds a NUL character");
   return node_.Scalar();
 }
@@ -102,12 +110,14 @@ std::vector<std::string> Field::Texts() const {
 
 void Field::AddEntries(const YAML::Node& map, int depth,
                        std::vector<std::pair<std::string, Field>>& entries) const {
+  CountVisit(*findings_, 0);
   if (!map.IsMap() || depth > kMaxMergeDepth) {
     Refuse("expected fields by name");
     return;
   }
   std::set<std::string> earlier;
-  for (const auto& [key, field] : entries) earlier.insert(key);
+  for (const auto& [key, field] : entries)
+    CountVisit(*findings_, earlier.insert(key).first->size());
   std::set<std::string> own;
   std::vector<YAML::Node> merged;
   for (const auto& entry : map) {
@@ -163,7 +173,7 @@ Result<> ReadDocuments(const fs::path& path, std::vector<std::string>& warnings,
   Field::Findings findings{path};
   bool empty = true;
   try {
-    for (const YAML::Node& document : YAML::LoadAll(text)) {
+    for (const YAML::Node& document : LoadDocuments(text)) {
       if (document.IsNull()) continue;
       empty = false;
       read(Field(document, "", document.Mark().line + 1, findings));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/config/configuration.h"
+#include "common/ids.h"
 #include "common/jobs/job.h"
 #include "common/launch_spec.h"
 

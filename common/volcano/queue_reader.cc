@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "common/resources/units.h"
 #include "common/text.h"
+#include "common/yaml.h"
 
 namespace heddle {
 namespace {
@@ -126,7 +127,7 @@ Result<std::vector<QueueChange>> ReadVolcanoQueues(const fs::path& path,
   HEDDLE_ASSIGN(const std::string text, ReadFile(path, size_t{1} << 20));
   VolcanoQueueReader reader(path, warnings);
   try {
-    for (const YAML::Node& document : YAML::LoadAll(text)) {
+    for (const YAML::Node& document : LoadDocuments(text)) {
       if (document.IsNull()) continue;
       const bool is_other = Lower(ScalarOf(FieldOf(document, "kind"))) != "queue";
       if (!is_other || !among_others) HEDDLE_TRY(reader.Add(document));

@@ -178,8 +178,9 @@ Result<http::Response> WebService::ListLogs(const ContainerId& id) const {
     lstat((folder / file.name).c_str(), &status);
     files.push_back({{"fileName", file.name},
                      {"fileSize", std::to_string(file.size)},
-                     {"lastModifiedTime",
-                      fmt::format("{:%a %b %d %T +0000 %Y}", fmt::gmtime(status.st_mtime))}});
+                     {"lastModifiedTime", fmt::format("{:%a %b %d %T +0000 %Y}",
+                                                      fmt::gmtime(std::clamp<time_t>(
+                                                          status.st_mtime, 0, UINT32_MAX)))}});
   }
   if (files.empty()) return Fail(Code::kNotFound, "this node has no logs of {}", id);
   return http::Json({{"containerLogsInfo",

@@ -64,7 +64,9 @@ void Add(wire::Holdings* all, const wire::Holdings& more) {
 }  // namespace
 
 void Merge(wire::ApplicationsResponse& all, const wire::ApplicationsResponse& more) {
-  all.MergeFrom(more);
+  all.mutable_reports()->MergeFrom(more.reports());
+  if (more.has_next() && FromWire(more.next()) > FromWire(all.next()))
+    *all.mutable_next() = more.next();
 }
 void Merge(wire::NodesResponse& all, const wire::NodesResponse& more) { all.MergeFrom(more); }
 void Merge(wire::NodeLabelsResponse& all, const wire::NodeLabelsResponse& more) {
@@ -200,7 +202,12 @@ void FoldTwins(wire::ApplicationsResponse& all, int64_t limit) {
   }
   all.clear_reports();
   for (auto& [id, report] : homes) {
-    if (all.reports_size() < limit) *all.add_reports() = std::move(report);
+    if (all.has_next() && id < FromWire(all.next())) break;  // The next page has it.
+    if (all.reports_size() >= limit) {
+      if (limit > 0) *all.mutable_next() = all.reports().rbegin()->id();
+      break;
+    }
+    *all.add_reports() = std::move(report);
   }
 }
 

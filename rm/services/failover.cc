@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <memory>
 #include <optional>
@@ -30,6 +31,9 @@ namespace {
 constexpr Duration kRolePoll = 10ms;
 // How long a manager that has given up its role leaves it to the others.
 constexpr Duration kYieldTime = 1s;
+
+// Each role has a loop of its own, so a signal that a loop caught could be lost between two.
+std::atomic<bool> told_to_stop = false;
 
 std::string ClusterSegment(const Configuration& config) {
   return "heddle-" + http::EscapeSegment(SettingsReader(config).Text(keys::kClusterId));
@@ -85,38 +89,39 @@ class Failover {
                   id_) {}
 
   Result<> Run() {
+    sigset_t signals{};
+    for (const int signal : {SIGTERM, SIGINT}) {
+      std::signal(signal, [](int) { told_to_stop = true; });
+      sigaddset(&signals, signal);
+    }
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
     while (true) {
       HEDDLE_TRY(StandBy());
-      if (stopping_) return {};
+      if (told_to_stop) return {};
       LOG(INFO) << id_ << " becomes active";
       const Result<> led = Lead();
       trouble_ = led ? "" : led.error().message;
       election_.Resign();
       if (!led) LOG(ERROR) << trouble_;
-      if (stopping_) return {};
+      if (told_to_stop) return {};
       LOG(WARNING) << id_ << " is no longer active";
       not_before_ = SteadyTime() + kYieldTime;
     }
   }
 
  private:
-  void CatchSignals(EventLoop& loop) {
-    for (const int signal : {SIGTERM, SIGINT}) loop.OnSignal(signal, [this] { stopping_ = true; });
-  }
-
   Failure Standby() const { return Fail(Code::kStandby, "resource manager {} is a standby", id_); }
 
   // Each role has a loop of its own, whose end closes every connection.
   Result<> StandBy() {
     EventLoop loop;
-    CatchSignals(loop);
     Ports ports(loop, config_,
                 [this](std::string_view) -> Result<rpc::TokenHolder> { return Standby(); });
     ports.SetGate([this]() -> Result<> { return Standby(); });
     ServeRole(ports.admins, false);
     ports.site.find_active = [this] { return election_.other(); };
     HEDDLE_TRY(ports.Listen(config_));
-    for (Timer poll(loop); !stopping_ && !election_.Leads();
+    for (Timer poll(loop); !told_to_stop && !election_.Leads();
          loop.RunUntil([&] { return !poll.pending(); })) {
       if (automatic_ && SteadyTime() >= not_before_) election_.Stand();
       if (election_.other() || !automatic_) AnnounceReady();
@@ -134,10 +139,9 @@ class Failover {
                   state::OpenZooKeeperStore(session, StorePathOf(config),
                                             [this] { return election_.Leads(); }));
     EventLoop loop;
-    CatchSignals(loop);
     Timer poll(loop);
     const Callback watch = [&] {
-      stopping_ || !election_.Leads() ? loop.Stop() : poll.After(10 * kRolePoll, watch);
+      told_to_stop || !election_.Leads() ? loop.Stop() : poll.After(10 * kRolePoll, watch);
     };
     watch();
     return ServeTerm(loop, config, *store, [this](Ports& ports) {
@@ -189,7 +193,7 @@ class Failover {
   std::string id_;
   Settings settings_;
   bool automatic_;
-  bool stopping_ = false;
+
   Time not_before_;
   std::string trouble_;  // Why its last term ended.
   state::Election election_;

@@ -52,7 +52,11 @@ Result<> GetApplications(Manager& manager, const wire::ApplicationsRequest& requ
   const auto end = request.has_before() ? all.lower_bound(FromWire(request.before())) : all.end();
   for (const auto& [id, application] :
        std::ranges::subrange(all.begin(), end) | std::views::reverse) {
-    if (request.has_limit() && response.reports_size() >= request.limit()) break;
+    if (request.has_limit() && response.reports_size() >= request.limit()) {
+      if (request.has_before() && request.limit() > 0)
+        *response.mutable_next() = response.reports().rbegin()->id();
+      break;
+    }
     if (!Matches(application, request, caller.user)) continue;
     wire::ApplicationReport* report = response.add_reports();
     WriteApplication(manager, application, Depth::kLimits, report);

@@ -49,7 +49,9 @@ Result<std::unique_ptr<Membership>> Membership::Join(EventLoop& loop, Host& host
   HEDDLE_TRY(read.Finish());
 
   host.on_forgotten = [self = membership.get()](const ApplicationId& id) {
-    self->worker_.Run([self, id] { std::ignore = self->store_->RemoveHome(id, self->self_.id()); });
+    self->worker_.Run([self, id] {
+      if (!self->closing_) std::ignore = self->store_->RemoveHome(id, self->self_.id());
+    });
   };
   membership->Tick();
   return membership;

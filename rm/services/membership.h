@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "rm/services/host.h"
@@ -13,6 +14,8 @@ class Membership {
   // `config` has the addresses of all of the sub-cluster's managers.
   static Result<std::unique_ptr<Membership>> Join(EventLoop& loop, Host& host,
                                                   const Configuration& config);
+
+  ~Membership() { closing_ = true; }
 
   // It blocks.
   void Leave();
@@ -31,6 +34,7 @@ class Membership {
   bool registered_ = false;
   Time due_;
   size_t nodes_told_ = 0;
+  std::atomic<bool> closing_ = false;  // Homes can stay behind; a standby's start cannot wait.
   Timer timer_;
   WorkerPool worker_;
 };

@@ -11,17 +11,22 @@
 namespace heddle::tool {
 namespace {
 
+// Or one queue could have two policies.
+std::string WithoutRoot(const std::string& queue) {
+  return queue.starts_with("root.") ? queue.substr(5) : queue;
+}
+
 Result<std::string> RunOnFederation(const Configuration& config,
                                     const std::vector<std::string>& words) {
   HEDDLE_ASSIGN(const auto store, state::FederationStore::Open(config));
   if (words[0] == "set-policy" && words.size() == 3) {
     stored::QueuePolicy policy;
-    policy.set_queue(words[1]);
+    policy.set_queue(WithoutRoot(words[1]));
     policy.set_type(words[2]);
     HEDDLE_ASSIGN(*policy.mutable_parameters(), ReadAll(STDIN_FILENO, "the weights"));
     HEDDLE_TRY(store->SetPolicy(policy));
   } else if (words[0] == "remove-policy" && words.size() == 2) {
-    HEDDLE_TRY(store->RemovePolicy(words[1]));
+    HEDDLE_TRY(store->RemovePolicy(WithoutRoot(words[1])));
   } else if (words[0] == "deregister" && words.size() == 2) {
     HEDDLE_TRY(store->Deregister(words[1], stored::SubCluster::SC_DECOMMISSIONED));
   } else if (words[0] != "federation") {

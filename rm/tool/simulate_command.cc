@@ -26,7 +26,9 @@ void AddEqualQueues(Workload& workload, Configuration& config) {
   const std::string root = "yarn.scheduler.capacity.root";
   std::set<std::string> names;
   for (TracedJob& job : workload.jobs) {
-    job.queue = FullPath(job.queue).substr(kRootQueue.size() + 1);
+    job.queue = job.queue.empty() || job.queue == kRootQueue
+                    ? "default"
+                    : FullPath(job.queue).substr(kRootQueue.size() + 1);
     std::ranges::replace(job.queue, '.', '_');
     names.insert(job.queue);
   }
@@ -39,6 +41,7 @@ void AddEqualQueues(Workload& workload, Configuration& config) {
   for (const TracedNode& node : workload.nodes) largest = Max(largest, node.size);
   config.Set(keys::kMaxMemory.name, std::to_string(largest.memory()));
   config.Set(keys::kMaxVcores.name, std::to_string(largest.vcores()));
+  config.Set(keys::kMinMemory.name, std::to_string(std::min<int64_t>(largest.memory(), 1024)));
   config.Set(keys::kMasterShare.name, "0.5");
 }
 
@@ -91,7 +94,11 @@ Result<std::string> Simulate(Configuration config, const std::vector<std::string
   HEDDLE_TRY(ReadWorkload(words.at(0), types, workload));
   if (workload.jobs.empty()) return Invalid("{} has no jobs", words[0]);
   const int64_t count = ParseInteger(words.at(2)).value_or(0);
+  const Resource traced = workload.nodes.empty() ? Resource() : workload.nodes.front().size;
   if (count > 0 || !words[1].empty()) workload.nodes = NumberedNodes(count, 40);
+  if (count > 0 && words.at(3).empty()) {
+    for (TracedNode& node : workload.nodes) node.size = traced;
+  }
   if (!words[1].empty()) HEDDLE_TRY(ReadWorkload(words[1], types, workload));
   if (workload.nodes.empty()) workload.nodes = NumberedNodes(kDefaultNodeCount, 40);
   HEDDLE_ASSIGN(const Resource given, ParseResourceSpec(words.at(3), types).In("--node-resources"));

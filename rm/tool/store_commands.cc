@@ -35,8 +35,9 @@ Result<std::shared_ptr<state::ZooKeeper>> Connect(const Configuration& config) {
 Result<state::Records> ReadStore(const Configuration& config, bool zookeeper) {
   if (!zookeeper) {
     if (ListDirectory(FolderOf(config)).empty()) return state::Records();
-    HEDDLE_ASSIGN(const auto store,
-                  state::OpenRocksStore(FolderOf(config)).In("is the resource manager stopped?"));
+    HEDDLE_ASSIGN(
+        const auto store,
+        state::OpenRocksStore(FolderOf(config)).In("the resource manager has to be stopped first"));
     return store->Read("");
   }
   HEDDLE_ASSIGN(const auto session, Connect(config));

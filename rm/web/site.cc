@@ -43,6 +43,8 @@ Answer Follow(const Route& route, Visit& visit) {
     return route.answer(visit);
   } catch (const BadJson& fault) {
     return Invalid("{}", fault.what());
+  } catch (const std::exception& fault) {
+    return Fail(Code::kSystem, "{}", fault.what());
   }
 }
 

@@ -34,13 +34,15 @@ Result<wire::ApplicationReport> Visit::Report() const {
 Result<> Visit::ForEachApplication(
     wire::ApplicationsRequest filter,
     const std::function<void(const wire::ApplicationReport&)>& take) const {
+  ToWire(ApplicationId{INT64_MAX, INT32_MAX}, filter.mutable_before());
   for (int64_t left = filter.has_limit() ? filter.limit() : INT64_MAX; left > 0;) {
     filter.set_limit(std::min<int64_t>(left, kPageLength));
     HEDDLE_ASSIGN(const wire::ApplicationsResponse page, Call(wire::kGetApplications, filter));
-    if (page.reports().empty()) break;
+
     std::ranges::for_each(page.reports(), take);
     left -= page.reports_size();
-    *filter.mutable_before() = page.reports().rbegin()->id();
+    if (!page.has_next()) break;
+    *filter.mutable_before() = page.next();
   }
   return {};
 }

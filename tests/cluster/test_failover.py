@@ -125,7 +125,7 @@ def test_state_moves_between_the_stores_and_through_a_backup(start_cluster, tmp_
     first = single.detach("--", "true")
     single("app", "wait", first)
     assert (
-        "is the resource manager stopped"
+        "has to be stopped"
         in single("ha", "backup", tmp_path / "no", check=False).stderr
     )
     single.stop()

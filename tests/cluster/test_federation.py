@@ -59,6 +59,7 @@ def test_policies_steer_and_an_invalid_one_changes_nothing(federation):
     for wrong, cause in [
         (["WeightedHome"], "Weight vector"),
         (["Nonesuch"], "is not a policy"),
+        (["WeightedHome", "--weights=sc1=-1"], "no weight is above 0"),
         (["load/home", "--weights=sc1=0.5"], "0 and 1"),
         (["Home", "--weights=sc1"], "SUBCLUSTER=WEIGHT"),
     ]:
@@ -68,7 +69,7 @@ def test_policies_steer_and_an_invalid_one_changes_nothing(federation):
     assert hosts_of(federation, "-n", 3) == {SECOND: 3}
     set_policy(federation, "RejectAll", "")
     assert "reject all" in federation("run", "--", "true", check=False).stderr
-    federation("federation", "policy", "remove", "default")
+    federation("federation", "policy", "remove", "root.default")
     assert hosts_of(federation, "-n", 2) == {FIRST: 1, SECOND: 1}
 
 

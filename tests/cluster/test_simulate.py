@@ -21,12 +21,14 @@ def trace(folder, *jobs):
     return folder / "trace.json"
 
 
-def simulate(home, *arguments):
-    return json.loads(heddle(home, "simulate", "--json", *arguments).stdout)
+def simulate(home, *arguments, status=0):
+    done = heddle(home, "simulate", "--json", *arguments, check=False)
+    assert done.returncode == status, done.stderr
+    return json.loads(done.stdout)
 
 
 def test_waits_and_use_are_those_that_can_be_worked_out_by_hand(tmp_path):
-    [run] = simulate(tmp_path, trace(tmp_path, job("etl", 5, 14, 10)), *ONE_NODE)
+    [run] = simulate(tmp_path, trace(tmp_path, job("root", 5, 14, 10)), *ONE_NODE)
     [queue] = run["queues"]
     assert (run["lengthMs"], queue["containers"], queue["meanUse"]) == (20000, 14, 1)
     assert queue["containerWaitMs"] == {"mean": 5000, "p95": 10000, "max": 10000}
@@ -46,18 +48,18 @@ def test_preemption_shortens_the_owners_wait(tmp_path):
         )
     file = trace(tmp_path, job("a", 0, 7, 1000), job("b", 10, 3, 10), job("absent", 0, 1, 1))
     arguments = [file, *ONE_NODE, "--conf", tmp_path / "calm", "--compare", tmp_path / "<stern>"]
-    calm, stern = simulate(tmp_path, *arguments, "--chart", tmp_path / "use.svg")
+    calm, stern = simulate(tmp_path, *arguments, "--chart", tmp_path / "use.svg", status=1)
     assert (calm["queues"][0]["preemptions"], stern["queues"][0]["preemptions"]) == (0, 4)
     assert calm["queues"][1]["masterWaitMs"]["max"] == 990000
     assert stern["queues"][1]["masterWaitMs"]["max"] < 20000
     assert len(ElementTree.parse(tmp_path / "use.svg").findall(".//{*}polygon")) == 4
-    table = heddle(tmp_path, "simulate", *arguments)
+    table = heddle(tmp_path, "simulate", *arguments, check=False)
     assert table.stdout.count("root.b") == 2 and "1 job(s) refused" in table.stderr
 
 
 def test_a_job_that_can_never_run_is_explained(tmp_path):
     whole_node = {"job.tasks": [{"container.duration.ms": 1, "container.memory-mb": 8192}]}
-    [run] = simulate(tmp_path, trace(tmp_path, job("a", 0, 1, 1, **whole_node)), *ONE_NODE)
+    [run] = simulate(tmp_path, trace(tmp_path, job("a", 0, 1, 1, **whole_node)), *ONE_NODE, status=1)
     assert run["queues"][0]["unfinished"] == 1 and "8192" in run["stuck"]
 
 
@@ -93,6 +95,8 @@ def test_public_workloads(tmp_path, name, jobs, nodes):
 def test_what_a_cluster_ran_can_be_replayed(cluster, tmp_path):
     cluster("run", "-n", 3, "--resources=memory=2G", "--", "true")
     cluster("simulate", "--export", tmp_path / "ran.json")
+    assert "exists" in cluster("simulate", "--export", tmp_path / "ran.json", check=False).stderr
+    assert simulate(tmp_path, tmp_path / "ran.json", "--nodes=3")[0]["capacity"]["yarn.io/gpu"] == 3
     [run] = simulate(tmp_path, tmp_path / "ran.json")
     assert run["capacity"] == {"memory-mb": 16384, "vcores": 16, "yarn.io/gpu": 2}
     assert [(queue["applications"], queue["containers"]) for queue in run["queues"]] == [(1, 3)]

@@ -73,7 +73,10 @@ def kill(cluster, app, user="alice"):
             "resource.memory",
         ),
         ("POST", APPS, "x" * (3 << 20), 413, "2097152 bytes"),
-        ("GET", "/?" + "x" * 70000, None, 431, "65536 bytes"),
+        ("GET", "/?" + "x" * 70000, None, 431, "61440 bytes"),
+        ("POST", "/heddle/v1/experiments", '{"meta": {}},', 400, "out of place"),
+        ("POST", "/heddle/v1/groups", "&a {<<: [" + "*a," * 9000 + "]}", 400, "aliases"),
+        ("POST", "/heddle/v1/environments", f"name: &a {'x' * 500000}\nkernelSpec: {{channels: [{'*a,' * 99000}]}}", 400, "aliases"),
         ("PUT", f"{APPS}/application_1_1/state", {"state": "RUNNING"}, 400, "Only 'KILLED'"),
         (
             "PUT",
@@ -97,6 +100,14 @@ def test_a_bad_request_is_told_why(site, method, path, body, status, cause):
     response = fetch(site.url(path), method, body)
     assert response.status == status
     assert cause in json.loads(response.text)["RemoteException"]["message"]
+
+
+@pytest.mark.parametrize("ending", [b"0\r\nX: " + b"x" * 70000 + b"\r\n\r\n", b"1;" + b"x" * 70000], ids=["trailer", "extension"])
+def test_endless_lines_in_a_chunked_body_are_refused(site, ending):
+    host, port = site.url().removeprefix("http://").split(":")
+    with socket.create_connection((host, int(port))) as peer:
+        peer.sendall(b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n" + ending)
+        assert peer.recv(100).startswith(b"HTTP/1.1 431")
 
 
 def test_a_web_page_can_neither_change_nor_rebind(site):
@@ -202,7 +213,7 @@ def test_experiments_environments_and_groups(site):
 
 
 def test_odd_bytes_stay_text_in_json_and_in_a_terminal(site):
-    app = site.detach("--name", 'a\udcff\x1b[2J\n"b', "--", "sleep", 999)
+    app = site.detach("--name", 'a\udcff\x1b[2J\n\udce9"b\udce9', "--", "sleep", 999)
     assert site.get(f"{APPS}/{app}")["app"]["name"] == 'a\x1b[2J\n"b'
     assert app in (top := site("top").stdout) and "\x1b" not in top and "root.default" in top
     site("app", "kill", app)
@@ -238,6 +249,8 @@ def test_the_router_serves_the_whole_federation(start_cluster, tmp_path):
     assert re.search(
         r'heddle_capacity\{resource="memory-mb"\} 16384', fetch(cluster.url("/metrics")).text
     )
+    others = [submit(cluster, **{"unmanaged-AM": True}) for _ in range(420)]
+    assert sorted(row["id"] for row in cluster.get(APPS)["apps"]["app"]) == sorted([app, *others])
     assert json.loads(kill(cluster, submit(cluster)).text) == {"state": "KILLED"}
 
 

@@ -43,6 +43,21 @@ TEST_F(InZooKeeper, ACommitThatWasCutShortIsDroppedWhole) {
   EXPECT_EQ(Must(Open()->Read("")), (Records{{"small", "1"}, {"next", "3"}}));
 }
 
+TEST_F(InZooKeeper, WithASecretTheStoreIsClosedToOthers) {
+  config_.Set(keys::kZooKeeperSecret.name, "digest:heddle:right");
+  const auto stranger = std::exchange(session_, ConnectToZooKeeper(config_));
+  Must(Open()->Commit({{"a", "1"}}));
+  EXPECT_THAT(Must(ReadZooKeeperStore(*ConnectToZooKeeper(config_), path_)), SizeIs(1));
+  config_.Set(keys::kZooKeeperSecret.name, "digest:heddle:wrong");
+  for (const auto& other : {stranger, ConnectToZooKeeper(config_)}) {
+    EXPECT_THAT(Why(ReadZooKeeperStore(*other, path_)), HasSubstr("not authenticated"));
+    EXPECT_FALSE(other->MakePath(path_ + "/log/forged"));
+  }
+  config_.Set(keys::kZooKeeperSecret.name, "hunter2");
+  EXPECT_THAT(Why(ReadZooKeeperSettings(config_)),
+              AllOf(HasSubstr("expected digest"), Not(HasSubstr("hunter2"))));
+}
+
 TEST_F(InZooKeeper, DamageIsNamed) {
   Must(Open()->Commit({{"a", "1"}}));
   Must(session_->Apply(
