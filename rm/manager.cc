@@ -35,7 +35,7 @@ Manager::Manager(Settings settings, Recovered recovered, Time now, Effects& effe
       gangs_(effects, scheduler_, std::move(recovered.groups)),
       applications_(settings_, incarnation_, timeline_, effects, scheduler_, nodes_, ledger_,
                     gangs_),
-      opportunism_(settings_, incarnation_, scheduler_, nodes_, ledger_, applications_),
+      opportunism_(settings_, incarnation_, scheduler_, nodes_, applications_),
       masters_(keys_, scheduler_, nodes_, applications_, opportunism_),
       tracker_(settings_, rulebook_, timeline_, effects, scheduler_, nodes_, ledger_, applications_,
                opportunism_),

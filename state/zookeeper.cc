@@ -115,15 +115,16 @@ Result<int32_t> ZooKeeper::Apply(const std::vector<Operation>& operations) {
   Stat status{};
   for (size_t index = 0; index < calls.size(); ++index) {
     const auto& [kind, path, data, version] = operations[index];
+    const char* bytes = data.data();
     const auto length = static_cast<int>(data.size());
     if (kind == Kind::kCheck) {
       zoo_check_op_init(&calls[index], path.c_str(), version);
     } else if (kind == Kind::kDelete) {
       zoo_delete_op_init(&calls[index], path.c_str(), version);
     } else if (kind == Kind::kSet) {
-      zoo_set_op_init(&calls[index], path.c_str(), data.data(), length, version, &status);
+      zoo_set_op_init(&calls[index], path.c_str(), bytes, length, version, &status);
     } else {
-      zoo_create_op_init(&calls[index], path.c_str(), data.data(), length, handle_->acl,
+      zoo_create_op_init(&calls[index], path.c_str(), bytes, length, handle_->acl,
                          kind == Kind::kCreate ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
     }
   }

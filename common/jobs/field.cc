@@ -30,7 +30,8 @@ void JoinSurrogates(std::string& json) {
 // Aliases let a small file stand for a huge one.
 void CountVisit(Field::Findings& findings, size_t bytes) {
   constexpr size_t kBytesPerVisit = 64;
-  if ((findings.visits += static_cast<int64_t>(1 + bytes / kBytesPerVisit)) > kMaxVisits)
+  findings.visits += static_cast<int64_t>(1 + bytes / kBytesPerVisit);
+  if (findings.visits > kMaxVisits)
     throw YAML::Exception(YAML::Mark(), "the file is too large once its aliases are unfolded");
 }
 

@@ -279,7 +279,8 @@ void FederationInterceptor::Finish(const wire::FinishMasterRequest& request,
                                    Reply<wire::FinishMasterResponse> reply) {
   const auto awaited = std::make_shared<size_t>(twins_.size() + 1);
   const auto count = [this, request, reply = std::move(reply), awaited] {
-    if (*awaited > 0 && --*awaited == 0) home_->Finish(request, reply);
+    if (*awaited == 0) return;
+    if (--*awaited == 0) home_->Finish(request, reply);
   };
   finish_.After(kFinishGrace, [awaited, count] {
     *awaited = std::min<size_t>(*awaited, 1);

@@ -91,8 +91,9 @@ Result<Mount> ResolveMount(Mount mount, const ImageSettings& settings, std::opti
   const std::string written = mount.source;
   std::error_code error;
   mount.source = fs::canonical(mount.source, error);
-  if (error || !(IsBeneathAny(mount.source, settings.writable) ||
-                 (!mount.writable && IsBeneathAny(mount.source, settings.readable)))) {
+  const bool allowed = IsBeneathAny(mount.source, settings.writable) ||
+                       (!mount.writable && IsBeneathAny(mount.source, settings.readable));
+  if (error || !allowed) {
     return Invalid("{} does not exist, or may not be mounted ({})", written,
                    (mount.writable ? keys::kWritableMounts : keys::kReadableMounts).name);
   }

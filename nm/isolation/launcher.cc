@@ -120,10 +120,7 @@ fs::path Launcher::RunFile(const ContainerId& id, int32_t run) const {
   return run_dir_ / fmt::format("{}.{}", id, run);
 }
 
-void Launcher::Add(Guest guest) {
-  const ContainerId id = guest.id;
-  runs_.try_emplace(id, std::move(guest), loop_);
-}
+void Launcher::Add(const Guest& guest) { runs_.try_emplace(guest.id, guest, loop_); }
 
 void Launcher::Start(const ContainerId& id) {
   Run& run = runs_.at(id);

@@ -30,7 +30,7 @@ class Launcher {
   void Begin(Hooks hooks);
 
   // Nothing here calls back at once. Start takes up a run that was begun before a restart.
-  void Add(Guest guest);
+  void Add(const Guest& guest);
   void Start(const ContainerId& id);
   void Update(const Guest& guest);
   void Signal(const ContainerId& id, ContainerSignal signal);

@@ -69,7 +69,7 @@ std::unique_ptr<Cgroups> OpenCgroups(const Settings& settings) {
 
 // A port that is left to the system is the one of the last run, since others remember it.
 template <typename Listen>
-Result<int32_t> ListenAgain(Address address, int32_t earlier_port, const Listen& listen) {
+Result<int32_t> ListenAgain(const Address& address, int32_t earlier_port, const Listen& listen) {
   if (address.port == 0 && earlier_port != 0) {
     Result<int32_t> port = listen(Address{address.host, earlier_port});
     if (port) return port;

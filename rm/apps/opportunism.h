@@ -24,12 +24,11 @@ struct Minted {
 class Opportunism {
  public:
   Opportunism(const Settings& settings, const Incarnation& incarnation, Scheduler& scheduler,
-              NodeTable& nodes, Ledger& ledger, Applications& applications)
+              NodeTable& nodes, Applications& applications)
       : settings_(settings),
         incarnation_(incarnation),
         scheduler_(scheduler),
         nodes_(nodes),
-        ledger_(ledger),
         applications_(applications),
         ranking_(settings.opportunistic) {}
 
@@ -62,7 +61,6 @@ class Opportunism {
   const Incarnation& incarnation_;
   Scheduler& scheduler_;
   NodeTable& nodes_;
-  Ledger& ledger_;
   Applications& applications_;
   LoadRanking ranking_;
   std::set<ApplicationId> waiting_;  // For room on nodes.

@@ -100,8 +100,8 @@ void Gangs::ReviewHold(Gang& gang) {
 }
 
 bool Gangs::Backfill() {
-  const bool due =
-      std::exchange(backfill_due_, false) | std::exchange(books_.timed_asks_changed, false);
+  const bool due = backfill_due_ || books_.timed_asks_changed;
+  backfill_due_ = books_.timed_asks_changed = false;
   if (!due || books_.timed.empty()) return false;
   for (const auto& [partition, holder] : holders_) {
     if (!holder->expected_start) continue;

@@ -251,7 +251,7 @@ class Replayer final : public rm::RecordWriter {
 
 }  // namespace
 
-Result<Replayed> Replay(rm::Settings settings, Workload workload) {
+Result<Replayed> Replay(rm::Settings settings, const Workload& workload) {
   if (workload.jobs.empty()) return Invalid("the workload has no jobs");
   settings.node_quiet = settings.node_expiry = settings.master_expiry = settings.claim_expiry =
       kNever;

@@ -31,6 +31,6 @@ struct Replayed {
 };
 
 // Runs the jobs through the resource manager's own core. Masters and nodes answer at once.
-Result<Replayed> Replay(rm::Settings settings, Workload workload);
+Result<Replayed> Replay(rm::Settings settings, const Workload& workload);
 
 }  // namespace heddle::tool

@@ -110,7 +110,7 @@ Result<std::string> Simulate(Configuration config, const std::vector<std::string
 
   if (!configured) AddEqualQueues(workload, config);
   HEDDLE_ASSIGN(rm::Settings settings, rm::ReadSettings(config));
-  HEDDLE_ASSIGN(const Replayed replayed, Replay(std::move(settings), std::move(workload)));
+  HEDDLE_ASSIGN(const Replayed replayed, Replay(std::move(settings), workload));
   return JsonText(Describe(replayed, types));
 }
 

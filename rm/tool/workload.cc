@@ -52,7 +52,8 @@ class WorkloadReader {
 
   void AddTasks(const JsonPart& item, TracedJob& job, Batch like, int64_t count,
                 Duration run_time) {
-    if ((containers_ += count) > kMostContainers)
+    containers_ += count;
+    if (containers_ > kMostContainers)
       item.Refuse(fmt::format("a workload may have {} containers", kMostContainers));
     const auto key = [](const Batch& batch) {
       return std::tie(batch.size, batch.priority, batch.delay, batch.reduces);
@@ -65,6 +66,10 @@ class WorkloadReader {
   TracedJob& AddJob(const JsonPart& item, TracedJob job) {
     if (std::ssize(workload_.jobs) == kMostJobs)
       item.Refuse(fmt::format("a workload may have {} jobs", kMostJobs));
+    job.queue = std::string(Trim(job.queue));
+    job.user = std::string(Trim(job.user));
+    if (Printable(job.queue) != job.queue || job.queue.find(',') != std::string::npos)
+      item.Refuse("its queue's name has a comma or a control character");
     return workload_.jobs.emplace_back(std::move(job));
   }
 

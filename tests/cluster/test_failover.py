@@ -124,10 +124,7 @@ def test_state_moves_between_the_stores_and_through_a_backup(start_cluster, tmp_
     single = start_cluster()
     first = single.detach("--", "true")
     single("app", "wait", first)
-    assert (
-        "has to be stopped"
-        in single("ha", "backup", tmp_path / "no", check=False).stderr
-    )
+    assert "has to be stopped" in single("ha", "backup", tmp_path / "no", check=False).stderr
     single.stop()
 
     pair = start_cluster("--ha")

@@ -59,7 +59,9 @@ def test_preemption_shortens_the_owners_wait(tmp_path):
 
 def test_a_job_that_can_never_run_is_explained(tmp_path):
     whole_node = {"job.tasks": [{"container.duration.ms": 1, "container.memory-mb": 8192}]}
-    [run] = simulate(tmp_path, trace(tmp_path, job("a", 0, 1, 1, **whole_node)), *ONE_NODE, status=1)
+    [run] = simulate(
+        tmp_path, trace(tmp_path, job("a", 0, 1, 1, **whole_node)), *ONE_NODE, status=1
+    )
     assert run["queues"][0]["unfinished"] == 1 and "8192" in run["stuck"]
 
 

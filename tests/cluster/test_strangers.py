@@ -30,9 +30,15 @@ def test_another_account_gets_no_answer_and_submits_nothing(start_cluster):
 
     def send(user, address, request, then="cat <&3"):
         script = f'exec 3<>/dev/tcp/{address.replace(":", "/")}; printf %s "$0" >&3; {then}'
-        return subprocess.run(["bash", "-c", script, request], user=user, cwd="/", capture_output=True).stdout
+        return subprocess.run(
+            ["bash", "-c", script, request], user=user, cwd="/", capture_output=True
+        ).stdout
 
-    for address in [web, cluster.node()["nodeHTTPAddress"], cluster.setting("yarn.resourcemanager.address")]:
+    for address in [
+        web,
+        cluster.node()["nodeHTTPAddress"],
+        cluster.setting("yarn.resourcemanager.address"),
+    ]:
         assert send(0, address, "GET /healthz HTTP/1.0\r\n\r\n") != b""
         assert send(NOBODY, address, "GET /healthz HTTP/1.0\r\n\r\n") == b""
 
@@ -53,7 +59,7 @@ def test_a_job_runs_beside_idle_slow_and_oversized_peers_under_a_memory_cap(star
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     cluster = start_cluster()
     manager = cluster.pid("rm")
-    # The cap is on top of what it has mapped. AddressSanitizer keeps what is freed, so it gets none.
+    # The cap is on top of what it has mapped. AddressSanitizer keeps freed memory, so it has none.
     mapped = int(Path(f"/proc/{manager}/statm").read_text().split()[5]) * resource.getpagesize()
     if "asan" not in Path(f"/proc/{manager}/maps").read_text():
         resource.prlimit(manager, resource.RLIMIT_DATA, (mapped + (512 << 20),) * 2)
@@ -62,7 +68,13 @@ def test_a_job_runs_beside_idle_slow_and_oversized_peers_under_a_memory_cap(star
     unfinished = GREETING + struct.pack(">I", 16 << 20) + bytes(15 << 20)
     oversized = GREETING + struct.pack(">I", 1 << 30) + bytes(1 << 20)
     with contextlib.ExitStack() as stack:
-        for opening, count in [(b"", 2000), (GREETING, 2000), (GREETING + b"\0\0", 1000), (unfinished, 80), (oversized, 50)]:
+        for opening, count in [
+            (b"", 2000),
+            (GREETING, 2000),
+            (GREETING + b"\0\0", 1000),
+            (unfinished, 80),
+            (oversized, 50),
+        ]:
             for _ in range(count):
                 peer = stack.enter_context(socket.create_connection(address))
                 try:

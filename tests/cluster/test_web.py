@@ -76,7 +76,13 @@ def kill(cluster, app, user="alice"):
         ("GET", "/?" + "x" * 70000, None, 431, "61440 bytes"),
         ("POST", "/heddle/v1/experiments", '{"meta": {}},', 400, "out of place"),
         ("POST", "/heddle/v1/groups", "&a {<<: [" + "*a," * 9000 + "]}", 400, "aliases"),
-        ("POST", "/heddle/v1/environments", f"name: &a {'x' * 500000}\nkernelSpec: {{channels: [{'*a,' * 99000}]}}", 400, "aliases"),
+        (
+            "POST",
+            "/heddle/v1/environments",
+            f"name: &a {'x' * 500000}\nkernelSpec: {{channels: [{'*a,' * 99000}]}}",
+            400,
+            "aliases",
+        ),
         ("PUT", f"{APPS}/application_1_1/state", {"state": "RUNNING"}, 400, "Only 'KILLED'"),
         (
             "PUT",
@@ -102,7 +108,11 @@ def test_a_bad_request_is_told_why(site, method, path, body, status, cause):
     assert cause in json.loads(response.text)["RemoteException"]["message"]
 
 
-@pytest.mark.parametrize("ending", [b"0\r\nX: " + b"x" * 70000 + b"\r\n\r\n", b"1;" + b"x" * 70000], ids=["trailer", "extension"])
+@pytest.mark.parametrize(
+    "ending",
+    [b"0\r\nX: " + b"x" * 70000 + b"\r\n\r\n", b"1;" + b"x" * 70000],
+    ids=["trailer", "extension"],
+)
 def test_endless_lines_in_a_chunked_body_are_refused(site, ending):
     host, port = site.url().removeprefix("http://").split(":")
     with socket.create_connection((host, int(port))) as peer:

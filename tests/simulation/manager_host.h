@@ -74,7 +74,7 @@ class ManagerChannel {
 
   // As in the daemon, the replies to a master's asks do not wait for the store.
   template <typename T>
-  void Call(std::function<Result<T>(rm::Manager&)> handle, Network::Done<T> done,
+  void Call(const std::function<Result<T>(rm::Manager&)>& handle, const Network::Done<T>& done,
             bool after_sync = true) {
     ManagerHost& host = *world_.managers[target_];
     const auto serve = [&host, handle, after_sync](const Network::Done<T>& reply) {

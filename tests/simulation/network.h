@@ -66,7 +66,7 @@ class Network {
 
   // One try. `serve` may run twice or never, and `done` runs once.
   template <typename T>
-  void Call(const Process& caller, Machine& server, std::function<void(Done<T>)> serve,
+  void Call(const Process& caller, Machine& server, const std::function<void(Done<T>)>& serve,
             Done<T> done) {
     const auto finish = [done = std::make_shared<Done<T>>(std::move(done))](Result<T> outcome) {
       if (*done) std::exchange(*done, nullptr)(std::move(outcome));
