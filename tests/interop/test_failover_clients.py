@@ -63,6 +63,7 @@ def yarn(cluster, class_path, command, *words):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_spark_keeps_its_executors_through_a_kill_and_a_pause(tmp_path):
     with (
         LocalCluster(tmp_path, "--ha", "--nodes=2") as cluster,
@@ -90,6 +91,7 @@ def test_spark_keeps_its_executors_through_a_kill_and_a_pause(tmp_path):
         assert step() == executors
 
 
+@pytest.mark.slow
 def test_spark_spans_two_sub_clusters_and_outlives_the_secondary(tmp_path):
     site = {"yarn.federation.amrmproxy.subcluster.timeout.ms": 5000}
     with LocalCluster(tmp_path, "--subclusters=2", yarn_site=site) as cluster:
