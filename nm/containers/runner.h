@@ -29,6 +29,8 @@ class Runner final : public Effects {
   // The core, for one event.
   CoreDriver<Agent>::Event Enter() { return driver_.Enter(); }
   const Agent& agent() const { return agent_; }
+  // Calls back once all that the core holds now would outlive a crash.
+  void AfterSync(Callback callback) { store_.AfterSync(std::move(callback)); }
 
  private:
   void Prepare(const Ticket& ticket, LaunchSpec spec) override;

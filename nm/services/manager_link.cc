@@ -94,8 +94,7 @@ void ManagerLink::Register() {
   }
   for (const ApplicationId& id : agent.applications()) ToWire(id, request.add_applications());
   registering_ = true;
-  channel_.Call(
-      wire::kRegisterNode, request,
+  const auto answered =
       [this, reported = agent.unreported()](const Result<wire::RegisterNodeResponse>& response) {
         if (response) {
           for (const ContainerId& id : reported) runner_.Enter()->MarkReported(id);
@@ -103,7 +102,9 @@ void ManagerLink::Register() {
         Registered(response);
         registering_ = false;
         for (const Callback& callback : std::exchange(held_, {})) callback();
-      });
+      };
+  runner_.AfterSync(
+      [this, request, answered] { channel_.Call(wire::kRegisterNode, request, answered); });
 }
 
 void ManagerLink::Registered(const Result<wire::RegisterNodeResponse>& response) {
@@ -171,9 +172,12 @@ void ManagerLink::Beat() {
                                : wire::HeartbeatRequest::GatheredLogs::FAILED);
     report.set_diagnostics(outcome ? "" : outcome.error().message);
   }
-  channel_.Call(
-      wire::kHeartbeat, request,
-      [this, reported = std::move(reported)](const auto& response) { Beaten(response, reported); });
+  // If a crash undid a start that the manager has heard of, it would report the container as lost
+  // while the master starts it once more.
+  runner_.AfterSync([this, request = std::move(request), reported = std::move(reported)] {
+    channel_.Call(wire::kHeartbeat, request,
+                  [this, reported](const auto& response) { Beaten(response, reported); });
+  });
 }
 
 void ManagerLink::Beaten(const Result<wire::HeartbeatResponse>& response,
@@ -254,7 +258,9 @@ void ManagerLink::Leave(Callback done) {
   resting_ = false;
   wire::UnregisterNodeRequest request;
   ToWire(node_, request.mutable_node());
-  channel_.Call(wire::kUnregisterNode, request, [done](const auto&) { done(); });
+  runner_.AfterSync([this, request, done] {
+    channel_.Call(wire::kUnregisterNode, request, [done](const auto&) { done(); });
+  });
   timer_.After(2s, std::move(done));
 }
 
