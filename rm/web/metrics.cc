@@ -11,8 +11,7 @@ namespace heddle::web {
 namespace {
 
 Result<> MeasureCluster(Visit& visit, http::Metrics& metrics) {
-  HEDDLE_ASSIGN(const wire::ResourceTypesResponse declared, visit.Call(wire::kGetResourceTypes));
-  HEDDLE_ASSIGN(visit.types, FromWire(declared.types()));
+  HEDDLE_TRY(visit.LearnTypes());
   HEDDLE_ASSIGN(const wire::Overview overview, visit.Call(wire::kGetOverview));
   HEDDLE_ASSIGN(const wire::ClusterMetricsResponse counts, visit.Call(wire::kGetMetrics));
   HEDDLE_ASSIGN(const wire::QueueList queues, visit.Call(wire::kDetailQueues));

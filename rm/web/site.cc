@@ -30,15 +30,9 @@ const Routes& AllRoutes() {
   return all;
 }
 
-Result<> LearnTypes(Visit& visit) {
-  HEDDLE_ASSIGN(const wire::ResourceTypesResponse declared, visit.Call(wire::kGetResourceTypes));
-  HEDDLE_ASSIGN(visit.types, FromWire(declared.types()));
-  return {};
-}
-
 Answer Follow(const Route& route, Visit& visit) {
   if (!rpc::IsUserName(visit.user)) return Invalid("user.name is not a user name");
-  if (route.kind != Route::kOwn) HEDDLE_TRY(LearnTypes(visit));
+  if (route.kind != Route::kOwn) HEDDLE_TRY(visit.LearnTypes());
   try {
     return route.answer(visit);
   } catch (const BadJson& fault) {
@@ -49,7 +43,7 @@ Answer Follow(const Route& route, Visit& visit) {
 }
 
 Result<> TakeSample(Visit visit) {
-  HEDDLE_TRY(LearnTypes(visit));
+  HEDDLE_TRY(visit.LearnTypes());
   HEDDLE_ASSIGN(const wire::Overview overview, visit.Call(wire::kGetOverview));
   visit.context.history.Add({WallTime(), visit.Amounts(overview.holdings().used()),
                              visit.Amounts(overview.holdings().pending()),

@@ -13,6 +13,12 @@ constexpr int32_t kPageLength = 200;
 
 }  // namespace
 
+Result<> Visit::LearnTypes() {
+  HEDDLE_ASSIGN(const wire::ResourceTypesResponse declared, Call(wire::kGetResourceTypes));
+  HEDDLE_ASSIGN(types, FromWire(declared.types()));
+  return {};
+}
+
 std::string Visit::Query(const std::string& name) const {
   const auto found = request.query.find(name);
   return found == request.query.end() ? "" : found->second;

@@ -40,6 +40,9 @@ struct Visit {
     return context.backend.Call(user, method, request);
   }
 
+  // Sets `types`.
+  Result<> LearnTypes();
+
   std::string Query(const std::string& name) const;
   JsonPart Body() const { return JsonPart::Parse(request.body, "the body"); }
   // The application that the path's first star names.
